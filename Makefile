@@ -14,6 +14,9 @@ CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/
 RELEASE := $(shell go list -m)/internal/release
 # gRPC's trace page uses html/template, which makes the linker keep every exported method of the clouds' SDKs.
 TAGS := grpcnotrace
+# Tools, tests, the linter and the image all build alike, so that each package is compiled once.
+export CGO_ENABLED ?= 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -tags=$(TAGS)
 LDFLAGS := -s -X $(RELEASE).Version=$(VERSION) -X $(RELEASE).Image=$(IMAGE)
 
 .PHONY: help
@@ -71,13 +74,13 @@ release-manifests: ## Build the components, metadata and flavors into out/
 image: ## Build the manager's image into out/capw-manager.tar, or with PUSH=1 push it to IMAGE
 	@test -f '$(CA_BUNDLE)' || { echo 'Set CA_BUNDLE to a PEM file of root certificates.' >&2; exit 1; }
 	mkdir -p out
-	$(foreach arch,$(IMAGE_ARCHITECTURES),CGO_ENABLED=0 GOOS=linux GOARCH=$(arch) go build -tags $(TAGS) -trimpath -ldflags -s -o bin/linux-$(arch)/manager ./cmd/manager;)
+	$(foreach arch,$(IMAGE_ARCHITECTURES),CGO_ENABLED=0 GOOS=linux GOARCH=$(arch) go build -ldflags -s -o bin/linux-$(arch)/manager ./cmd/manager;)
 	go run -C hack/tools/image . -name '$(IMAGE)' -ca-bundle '$(abspath $(CA_BUNDLE))' $(if $(filter 1,$(PUSH)),,-tarball '$(CURDIR)/out/capw-manager.tar') \
 		$(foreach arch,$(IMAGE_ARCHITECTURES),'$(arch)=$(CURDIR)/bin/linux-$(arch)/manager')
 
 .PHONY: build
 build: ## Build bin/manager and bin/capw
-	go build -tags $(TAGS) -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
 
 .PHONY: lint
 # The cache holds paths, so one that is shared with another checkout reports that one's files.
@@ -86,7 +89,7 @@ lint: tools ## Run golangci-lint and go vet
 	$(TOOLS)/conda/bin/golangci-lint run
 	cd hack/tools/image && $(TOOLS)/conda/bin/golangci-lint run
 	go vet ./...
-	go vet -tags live ./test/e2e
+	go vet -tags live,$(TAGS) ./test/e2e
 
 .PHONY: generate
 generate: tools ## Rewrite the generated code and manifests

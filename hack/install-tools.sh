@@ -35,11 +35,11 @@ environment moto "${moto_packages[@]}"
 wanted=$(cat hack/tools/go.mod hack/tools/go.sum hack/install-{tools,repository}.sh | cksum)
 if ! current go "$wanted"; then
   echo "Building etcd, Cluster API and controller-gen, which takes some minutes the first time"
-  # Cluster API has no flag for its webhook server's address, so a copy is built that listens on loopback alone.
+  # Cluster API has no flag for its webhook server's address, so a copy is built that takes it from WEBHOOK_HOST.
   go mod download -C hack/tools sigs.k8s.io/cluster-api
   rm -rf .tools/cluster-api
   cp -r --no-preserve=mode "$(go list -C hack/tools -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)" .tools/cluster-api
-  sed -i 's/webhook\.Options{$/& Host: "127.0.0.1",/' .tools/cluster-api/{core,bootstrap/kubeadm,controlplane/kubeadm}/main.go
+  sed -i 's/webhook\.Options{$/& Host: os.Getenv("WEBHOOK_HOST"),/' .tools/cluster-api/{core,bootstrap/kubeadm,controlplane/kubeadm}/main.go
   cp hack/tools/go.mod .tools/tools.mod
   cp hack/tools/go.sum .tools/tools.sum
   go mod edit -replace "sigs.k8s.io/cluster-api=$PWD/.tools/cluster-api" .tools/tools.mod

@@ -126,7 +126,7 @@ func (m *Management) newProvider(ctx context.Context, folder string, deployment 
 	var err error
 	if !strings.HasSuffix(label, "-windows") {
 		// Outside a pod, it cannot be told where its Lease goes.
-		p.path, p.args = tools.Path(label), append(p.args, "--leader-elect=false")
+		p.path, p.args, p.env = tools.Path(label), append(p.args, "--leader-elect=false"), []string{"WEBHOOK_HOST=127.0.0.1"}
 	} else {
 		p.path, err = tools.BuildOnce("cmd/manager")
 		p.args = append(p.args, "--webhook-host=127.0.0.1", "--leader-elect-resource-namespace="+deployment.Namespace)
