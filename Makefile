@@ -37,6 +37,14 @@ dev: tools build ## Stay up as the demo does, and rebuild and restart the manage
 test: tools ## Run every test, the end-to-end tests too
 	CAPW_REQUIRE_TOOLS=1 go test -p 1 -timeout 45m $(TESTFLAGS) ./...
 
+.PHONY: test-pods
+test-pods: tools ## Follow the quick start with the managers in real pods (needs root)
+	@hack/test-pods.sh
+
+.PHONY: test-upgrade
+test-upgrade: tools ## Make pools with the last release, and go on with this checkout's programs
+	@hack/test-upgrade.sh
+
 .PHONY: test-faults
 test-faults: tools ## Run the long fault suite (SEED=1 SEEDS=200)
 	CAPW_REQUIRE_TOOLS=1 go test -count 1 -timeout 60m -run TestSeeds ./test/faults -seed $(or $(SEED),1) -seeds $(or $(SEEDS),200)
@@ -105,6 +113,10 @@ manifests = $(CONTROLLER_GEN) crd rbac:roleName=manager webhook 'paths=./api/$(1
 .PHONY: verify-generated
 verify-generated: ## Fail if generate would change a file
 	@hack/verify-generated.sh
+
+.PHONY: verify-api
+verify-api: ## Fail if a released field, command or flag goes without an upgrade step
+	@hack/verify-api.sh
 
 .PHONY: tools
 tools: ## Install the rig's programs into .tools

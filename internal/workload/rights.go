@@ -20,7 +20,9 @@ func clusterRights() []rbacv1.PolicyRule {
 		{Verbs: []string{"get"}, NonResourceURLs: []string{"/", "/version"}},
 		allow("get list watch patch delete", "", "nodes"),
 		allow("list watch", "", "namespaces"),
-		allow("list", "", "pods persistentvolumes"),
+		// In a pod, each manager asks for its own Pod to learn whether it runs in this cluster, and gives up on a refusal.
+		allow("get list", "", "pods"),
+		allow("list", "", "persistentvolumes"),
 		allow("create", "", "pods/eviction"),
 		allow("get", "apps", "daemonsets"),
 		allow("list", "storage.k8s.io", "volumeattachments"),

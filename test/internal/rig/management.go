@@ -33,7 +33,7 @@ type Management struct {
 	rig *Rig
 }
 
-// Provider is the process behind a provider's Deployment, with that Deployment's arguments and ServiceAccount.
+// Provider is the process behind a provider's Deployment, with that Deployment's arguments, environment and ServiceAccount.
 type Provider struct {
 	// Health and Metrics are URLs.
 	Health, Metrics string
@@ -88,7 +88,7 @@ func (m *Management) Init(ctx context.Context, arguments ...string) error {
 			return err
 		}
 		if m.Providers[label] = provider; label == "infrastructure-windows" {
-			provider.args, provider.env = append(provider.args, m.rig.cloudFlags...), m.rig.cloudEnv
+			provider.args, provider.env = append(provider.args, m.rig.cloudFlags...), append(provider.env, m.rig.cloudEnv...)
 		}
 		m.rig.onStop(provider.Kill)
 		added = append(added, provider)
@@ -115,18 +115,19 @@ func (m *Management) newProvider(ctx context.Context, folder string, deployment 
 	webhookPort, webhookErr := process.FreePort()
 	healthPort, healthErr := process.FreePort()
 	metricsPort, metricsErr := process.FreePort()
-	if err := errors.Join(accountErr, certificateErr, webhookErr, healthErr, metricsErr); err != nil {
+	env, envErr := environment(deployment)
+	if err := errors.Join(accountErr, certificateErr, webhookErr, healthErr, metricsErr, envErr); err != nil {
 		return nil, err
 	}
 	health, metrics, kubeconfig := fmt.Sprint("127.0.0.1:", healthPort), fmt.Sprint("127.0.0.1:", metricsPort), filepath.Join(folder, "kubeconfig")
-	p := &Provider{Health: "http://" + health, Metrics: "http://" + metrics + "/metrics", Log: filepath.Join(folder, "manager.log")}
+	p := &Provider{Health: "http://" + health, Metrics: "http://" + metrics + "/metrics", Log: filepath.Join(folder, "manager.log"), env: env}
 	p.args = append(pod.Containers[0].Args, "--kubeconfig="+kubeconfig, "--health-addr="+health, "--diagnostics-address="+metrics, "--insecure-diagnostics",
 		fmt.Sprint("--webhook-port=", webhookPort), "--webhook-cert-dir="+folder)
 
 	var err error
 	if !strings.HasSuffix(label, "-windows") {
 		// Outside a pod, it cannot be told where its Lease goes.
-		p.path, p.args, p.env = tools.Path(label), append(p.args, "--leader-elect=false"), []string{"WEBHOOK_HOST=127.0.0.1"}
+		p.path, p.args, p.env = tools.Path(label), append(p.args, "--leader-elect=false"), append(p.env, "WEBHOOK_HOST=127.0.0.1")
 	} else {
 		p.path, err = tools.BuildOnce("cmd/manager")
 		p.args = append(p.args, "--webhook-host=127.0.0.1", "--leader-elect-resource-namespace="+deployment.Namespace)
