@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// command is what a help text promises.
+type command struct {
+	aliases, below []string
+	// required are the flags and the arguments that its usage does not put in brackets.
+	requiredFlags     []string
+	requiredArguments int
+	flags             map[string]flag
+}
+
+type flag struct{ short, kind, byDefault string }
+
+func askForHelp(ctx context.Context, folder string, path []string) (string, error) {
+	process := exec.CommandContext(ctx, filepath.Join(folder, "bin", path[0]), append(slices.Clone(path[1:]), "--help")...)
+	// A default must not show the caller's environment.
+	process.Env = []string{"HOME=~"}
+	output, err := process.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", process, err, output)
+	}
+	return string(output), nil
+}
+
+var (
+	flagLine     = regexp.MustCompile(`(?m)^ {2}(?:-(\w), | {4})--([\w-]+)(?: (\S+))?(?: {2,}(.*(?:\n {8,}\S.*)*))?$`)
+	defaultValue = regexp.MustCompile(`(?s)\(default (.*)\)$`)
+	optional     = regexp.MustCompile(`\[[^\]]*\]`)
+	flagInUsage  = regexp.MustCompile(`(--?[\w-]+)(?: [A-Z]\S*)?`)
+	flagInDocs   = regexp.MustCompile(`--([\w-]+)`)
+)
+
+func parseHelp(help string, depth int) command {
+	section := func(heading string) string {
+		_, text, _ := strings.Cut("\n"+help, "\n"+heading+":\n")
+		text, _, _ = strings.Cut(text, "\n\n")
+		return text
+	}
+	c := command{aliases: strings.Fields(strings.ReplaceAll(section("Aliases"), ",", " ")), flags: map[string]flag{}}
+	for line := range strings.Lines(section("Available Commands")) {
+		// That one is cobra's own.
+		if name := strings.Fields(line)[0]; name != "help" {
+			c.below = append(c.below, name)
+		}
+	}
+	usage, _, _ := strings.Cut(optional.ReplaceAllString(section("Usage"), ""), "\n")
+	usage = strings.Join(strings.Fields(usage)[min(depth, len(strings.Fields(usage))):], " ")
+	for _, match := range flagInUsage.FindAllStringSubmatch(usage, -1) {
+		c.requiredFlags = append(c.requiredFlags, match[1])
+	}
+	c.requiredArguments = len(strings.Fields(flagInUsage.ReplaceAllString(usage, "")))
+	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
+		f := flag{short: match[1], kind: match[3]}
+		if value := defaultValue.FindStringSubmatch(match[4]); value != nil {
+			f.byDefault = value[1]
+		}
+		c.flags[match[2]] = f
+	}
+	return c
+}
+
+func (b breaks) comparePrograms(before, now version) error {
+	documented, err := flagsInDocs(before.files)
+	all := func(string) bool { return true }
+	// Most of the manager's flags are its libraries'.
+	return errors.Join(err, b.compareCommand(before, now, []string{"capw"}, all), b.compareCommand(before, now, []string{"capw-hub"}, all),
+		b.compareCommand(before, now, []string{"manager"}, func(name string) bool { return documented[name] }))
+}
+
+func flagsInDocs(files fs.FS) (map[string]bool, error) {
+	names := map[string]bool{}
+	return names, fs.WalkDir(files, "docs", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := fs.ReadFile(files, path)
+		for _, match := range flagInDocs.FindAllSubmatch(text, -1) {
+			names[string(match[1])] = true
+		}
+		return err
+	})
+}
+
+// compareCommand goes down from a command that both versions have.
+func (b breaks) compareCommand(before, now version, path []string, isPromised func(flag string) bool) error {
+	oldHelp, oldErr := before.help(path)
+	keptHelp, keptErr := now.help(path)
+	if err := errors.Join(oldErr, keptErr); err != nil {
+		return err
+	}
+	name, old, kept := strings.Join(path, " "), parseHelp(oldHelp, len(path)), parseHelp(keptHelp, len(path))
+	if len(old.flags) == 0 {
+		return fmt.Errorf("the released %s lists no flag in its help, so there is nothing to compare:\n%s", name, oldHelp)
+	}
+	for _, alias := range missing(old.aliases, append(kept.aliases, path[len(path)-1])) {
+		b.add(name, "the alias %s is gone", alias)
+	}
+	for _, required := range missing(kept.requiredFlags, old.requiredFlags) {
+		b.add(name+" "+required, "it is now required")
+	}
+	if kept.requiredArguments > old.requiredArguments {
+		b.add(name, "it needs more arguments")
+	}
+	maps.DeleteFunc(old.flags, func(flagName string, _ flag) bool { return !isPromised(flagName) })
+	for flagName, f := range old.flags {
+		keptFlag, exists := kept.flags[flagName]
+		switch flagName = name + " --" + flagName; {
+		case !exists:
+			b.add(flagName, "the flag is gone")
+		case f.short != "" && f.short != keptFlag.short:
+			b.add(flagName, "it is no longer -%s", f.short)
+		case f.kind != keptFlag.kind:
+			b.add(flagName, "its type was %q, and is %q", f.kind, keptFlag.kind)
+		case f.byDefault != keptFlag.byDefault:
+			b.add(flagName, "its default was (%s), and is (%s)", f.byDefault, keptFlag.byDefault)
+		}
+	}
+	for _, below := range old.below {
+		if !slices.Contains(kept.below, below) {
+			b.add(name+" "+below, "the command is gone")
+		} else if err := b.compareCommand(before, now, append(slices.Clone(path), below), isPromised); err != nil {
+			return err
+		}
+	}
+	return nil
+}
