@@ -2,7 +2,6 @@ package windowsbootstrapconfig
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -158,17 +157,15 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 
 // storeData writes no format key: CAPV attaches nothing unless that is absent or cloud-config.
 func (s *scope) storeData(ctx context.Context, userData []byte, life bootstrapv1.TokenStatus, earlier *corev1.Secret) error {
-	lifeText, err := json.Marshal(life)
-	if err != nil {
-		return err
-	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.config.Namespace, Name: s.config.Name}, Type: clusterv1.ClusterSecretType}
 	if earlier != nil {
 		secret = earlier
 	}
 	secret.Data = map[string][]byte{"value": userData}
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, reconciler.TokenLifeAnnotation, string(lifeText))
+	if err := reconciler.SetTokenLife(secret, life); err != nil {
+		return err
+	}
 	if err := controllerutil.SetControllerReference(s.config, secret, s.client.Scheme()); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,10 +39,34 @@ func BootstrapData(ctx context.Context, live client.Reader, machine *clusterv1.M
 // TokenLifeAnnotation keeps the life of a data Secret's token, because a status does not survive clusterctl move.
 const TokenLifeAnnotation = "bootstrap.cluster.x-k8s.io/capw-token-life"
 
-// TokenLife returns whether a data Secret, which may be nil, tells its token's life.
+// tokenLifeVersion goes up when an older reader would act wrongly on what it understands.
+const tokenLifeVersion = 1
+
+// storedTokenLife has fields of its own, so that a change to the status cannot change it.
+type storedTokenLife struct {
+	// Version is absent from the first release's, which are of version 1.
+	Version        int         `json:"version"`
+	IssueTime      metav1.Time `json:"issueTime"`
+	ExpirationTime metav1.Time `json:"expirationTime"`
+}
+
+// SetTokenLife writes the annotation.
+func SetTokenLife(secret *corev1.Secret, life bootstrapv1.TokenStatus) error {
+	text, err := json.Marshal(storedTokenLife{tokenLifeVersion, life.IssueTime, life.ExpirationTime})
+	if err == nil {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, TokenLifeAnnotation, string(text))
+	}
+	return err
+}
+
+// TokenLife returns whether a data Secret, which may be nil, tells its token's life in a version that we know.
 func TokenLife(secret *corev1.Secret) (life bootstrapv1.TokenStatus, known bool) {
-	known = secret != nil && json.Unmarshal([]byte(secret.Annotations[TokenLifeAnnotation]), &life) == nil
-	return life, known && !life.IssueTime.IsZero() && !life.ExpirationTime.IsZero()
+	var stored storedTokenLife
+	if secret == nil || json.Unmarshal([]byte(secret.Annotations[TokenLifeAnnotation]), &stored) != nil || stored.Version > tokenLifeVersion {
+		return life, false
+	}
+	life = bootstrapv1.TokenStatus{IssueTime: stored.IssueTime, ExpirationTime: stored.ExpirationTime}
+	return life, !life.IssueTime.IsZero() && !life.ExpirationTime.IsZero()
 }
 
 // tokenIsStale is true well after the half-life at which a token is minted again. A host that took it might not join
