@@ -10,7 +10,7 @@ VERSION ?= v0.1.0-dev
 IMAGE ?= localhost/capw-manager:dev
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE_ARCHITECTURES ?= $(if $(filter 1,$(PUSH)),amd64 arm64,$(shell go env GOARCH))
-CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+export CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 RELEASE := $(shell go list -m)/internal/release
 # gRPC's trace page uses html/template, which makes the linker keep every exported method of the clouds' SDKs.
 TAGS := grpcnotrace
@@ -34,8 +34,8 @@ dev: tools build ## Stay up as the demo does, and rebuild and restart the manage
 	@exec $(TOOLS)/bin/demo -keep -reload -cloud '$(or $(CLOUD),vsphere)'
 
 .PHONY: test
-test: tools ## Run every test, the end-to-end tests too
-	CAPW_REQUIRE_TOOLS=1 go test -p 1 -timeout 45m $(TESTFLAGS) ./...
+test: tools ## Run the tests, the end-to-end tests too, and list any that were skipped
+	CAPW_REQUIRE_TOOLS=1 $(TOOLS)/bin/gotestsum --format standard-quiet -- -count 1 -p 1 -timeout 45m $(TESTFLAGS) ./...
 
 .PHONY: test-pods
 test-pods: tools ## Follow the quick start with the managers in real pods (needs root)

@@ -45,6 +45,7 @@ if ! current go "$wanted"; then
   go mod edit -replace "sigs.k8s.io/cluster-api=$PWD/.tools/cluster-api" .tools/tools.mod
   build() { go build -C hack/tools -modfile "$PWD/.tools/tools.mod" -o "$PWD/.tools/bin/$1" "$2"; }
   build etcd go.etcd.io/etcd/server/v3
+  build gotestsum gotest.tools/gotestsum
   build controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
   build clusterctl sigs.k8s.io/cluster-api/cmd/clusterctl
   # These have the names of their providers' labels.
@@ -53,4 +54,10 @@ if ! current go "$wanted"; then
   build control-plane-kubeadm sigs.k8s.io/cluster-api/controlplane/kubeadm
   hack/install-repository.sh
   echo "$wanted" >.tools/go.stamp
+fi
+
+wanted=$(cksum <hack/install-crds.sh)
+if ! current crds "$wanted"; then
+  hack/install-crds.sh
+  echo "$wanted" >.tools/crds.stamp
 fi

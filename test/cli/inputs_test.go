@@ -11,22 +11,22 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
 )
 
-func sharedInputs(u *user, kind string) []string {
-	files, err := filepath.Glob(tools.Shared(u.t, "inputs/"+kind+"/*.yaml"))
+func inputs(u *user, kind string) []string {
+	files, err := filepath.Glob(filepath.Join(tools.Root(), "test", "cli", "testdata", kind, "*.yaml"))
 	u.Expect(files, err).NotTo(BeEmpty())
 	return files
 }
 
 func TestGoodInputsRender(t *testing.T) {
 	u := newUser(t)
-	for _, file := range sharedInputs(u, "good") {
+	for _, file := range inputs(u, "good") {
 		u.Expect(u.renderFile(file)).To(And(HaveField("Code", 0), HaveField("Stdout", ContainSubstring("$Bundle"))), file)
 	}
 }
 
 func TestBadInputsAreRefusedByName(t *testing.T) {
 	u := newUser(t)
-	for _, file := range sharedInputs(u, "bad") {
+	for _, file := range inputs(u, "bad") {
 		text, err := os.ReadFile(file)
 		u.Expect(err).NotTo(HaveOccurred())
 		name, _, _ := strings.Cut(strings.TrimPrefix(string(text), "# names: "), "\n")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ import (
 // installUpstreamCRD labels a CRD as its provider's kustomization would.
 func installUpstreamCRD(t *testing.T, cluster *kube.Cluster, file, contract, version string) {
 	t.Helper()
-	crd := must(kube.Decode(must(os.ReadFile(tools.Shared(t, "upstream-crds/"+file+".yaml")))(t)))(t)[0]
+	crd := must(kube.Decode(must(os.ReadFile(filepath.Join(tools.Path("crds"), file+".yaml")))(t)))(t)[0]
 	crd.SetLabels(map[string]string{"cluster.x-k8s.io/" + contract: version})
 	unstructured.RemoveNestedField(crd.Object, "status")
 	expect(t).Expect(cluster.ApplyObjects(t.Context(), crd)).To(Succeed())

@@ -39,7 +39,7 @@ func TestClusterctl(t *testing.T) {
 func installUpstreamCRDs(t *testing.T, m *rig.Management) {
 	t.Helper()
 	installed := must(m.Kubectl(t.Context(), "", "get", "crd", "-o", "name"))(t)
-	for _, file := range must(filepath.Glob(tools.Shared(t, "upstream-crds/*.yaml")))(t) {
+	for _, file := range must(filepath.Glob(filepath.Join(tools.Path("crds"), "*.yaml")))(t) {
 		name, contract, version := strings.TrimSuffix(filepath.Base(file), ".yaml"), "v1beta1", "v1beta2"
 		if strings.Contains(name, "_azure") {
 			version = "v1beta1"

@@ -22,7 +22,7 @@ func run(t *testing.T, program string, args ...string) (string, error) {
 	t.Helper()
 	tools.Require(t)
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "PWSH=" + tools.Path("pwsh"), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"}
+	command.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off"}
 	output, err := command.CombinedOutput()
 	return string(output), err
 }
@@ -50,10 +50,4 @@ func TestTheCheckFindsWhat51Lacks(t *testing.T) {
 	g.Expect(check(t, path)).To(And(
 		ContainSubstring("??"), ContainSubstring("Ternary"), ContainSubstring("Remove-Service"), ContainSubstring("-AsHashtable"), ContainSubstring("ToHexString"),
 	))
-}
-
-func TestTheSharedCheckIsClean(t *testing.T) {
-	g := NewWithT(t)
-	output, err := run(t, tools.Shared(t, "tools/check-powershell"), scripts(g)...)
-	g.Expect(err).NotTo(HaveOccurred(), output)
 }

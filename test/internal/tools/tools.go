@@ -25,7 +25,7 @@ var Root = sync.OnceValue(func() string {
 // Path returns where a tool is installed.
 func Path(name string) string {
 	switch name {
-	case "repository":
+	case "repository", "crds":
 		return filepath.Join(Root(), ".tools", name)
 	case "etcd", "clusterctl", "cluster-api", "bootstrap-kubeadm", "control-plane-kubeadm":
 		return filepath.Join(Root(), ".tools", "bin", name)
@@ -41,7 +41,7 @@ func Path(name string) string {
 
 // Check returns an error if a tool is missing.
 func Check() error {
-	for _, name := range []string{"etcd", "cluster-api", "repository", "pwsh", "kube-apiserver", "kube-controller-manager", "kubectl", "kubelet", "moto_server"} {
+	for _, name := range []string{"etcd", "cluster-api", "repository", "crds", "pwsh", "kube-apiserver", "kube-controller-manager", "kubectl", "kubelet", "moto_server"} {
 		if _, err := os.Stat(Path(name)); err != nil {
 			return fmt.Errorf("%s is not installed; make test installs it", name)
 		}
@@ -82,14 +82,4 @@ func Build(ctx context.Context, command string) (string, error) {
 		return "", fmt.Errorf("building %s: %w\n%s", command, err, output)
 	}
 	return path, nil
-}
-
-// Shared returns a path in the folder of test data that is not part of the project, or skips the test.
-func Shared(t *testing.T, path string) string {
-	t.Helper()
-	folder := os.Getenv("CAPW_SHARED")
-	if folder == "" {
-		t.Skip("CAPW_SHARED does not name the folder with " + path)
-	}
-	return filepath.Join(folder, path)
 }
