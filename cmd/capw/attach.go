@@ -17,15 +17,16 @@ import (
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/attach"
 	"github.com/capw-project/cluster-api-provider-windows/internal/pool"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
 
 type attachFlags struct {
 	management, workload connectionFlags
 	output               outputFlag
 
-	server       string
-	edge, dryRun bool
-	timeout      time.Duration
+	server, nodeServer   string
+	edge, rotate, dryRun bool
+	timeout              time.Duration
 }
 
 func newAttachCommand() *cobra.Command {
@@ -37,8 +38,10 @@ func newAttachCommand() *cobra.Command {
 management cluster it makes a Secret with that account's kubeconfig, a WindowsAttachedCluster and a Cluster.
 
 The workload kubeconfig must be an administrator's. It may use an exec plugin, and is not stored. Running attach again
-brings the rights up to date, and changes nothing else.`,
+brings the rights up to date, and replaces a token that no longer works. The manager renews the token, and revokes it
+when the Cluster is deleted.`,
 		Example: `  capw attach prod --workload-kubeconfig prod.kubeconfig
+  capw attach prod --workload-kubeconfig prod.kubeconfig --rotate
   capw attach prod --workload-kubeconfig ~/.kube/config --workload-context prod --context management --dry-run`,
 		Args:              oneName("the Cluster to make"),
 		ValidArgsFunction: f.management.completeArgument(namesOf(&clusterv1.ClusterList{})),
@@ -50,6 +53,8 @@ brings the rights up to date, and changes nothing else.`,
 	flags.StringVar(&f.workload.kubeconfig, "workload-kubeconfig", "", "The kubeconfig of the cluster to attach.")
 	flags.StringVar(&f.workload.context, "workload-context", "", "The context in that kubeconfig. Default: the current one.")
 	flags.StringVar(&f.server, "workload-server", "", "The URL at which the management cluster and nodes reach the API server. Default: the kubeconfig's.")
+	flags.StringVar(&f.nodeServer, "node-server", "", "The URL at which nodes reach the API server, if the management cluster uses another.")
+	flags.BoolVar(&f.rotate, "rotate", false, "Store a new token, and then revoke the earlier ones.")
 	flags.BoolVar(&f.edge, "edge", false, "Also grant what a WindowsEdgeSite needs, which includes changing and deleting any Pod.")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "Print the objects for both clusters, and make none.")
 	flags.DurationVar(&f.timeout, "timeout", 2*time.Minute, "How long to wait until the Cluster can take Machines. 0 does not wait.")
@@ -66,9 +71,14 @@ func (f *attachFlags) run(command *cobra.Command, management *connection, args [
 	if err != nil {
 		return err
 	}
+	nodeServer, err := f.nodeEndpoint()
+	if err != nil {
+		return err
+	}
 	var changes []attach.Change
 	attachment := &attach.Attachment{
-		Cluster: client.ObjectKey{Namespace: management.namespace, Name: args[0]}, Management: management, Workload: config, Server: f.server, Edge: f.edge,
+		Cluster: client.ObjectKey{Namespace: management.namespace, Name: args[0]}, Management: management, Workload: config,
+		Server: f.server, NodeServer: nodeServer, Edge: f.edge, Rotate: f.rotate,
 		Warn: func(warning string) { warn(command, warning) },
 		Report: func(change attach.Change) {
 			changes = append(changes, change)
@@ -91,7 +101,10 @@ func (f *attachFlags) run(command *cobra.Command, management *connection, args [
 	if err := attachment.Apply(ctx); err != nil {
 		return err
 	}
-	if f.timeout > 0 {
+	summary := fmt.Sprintf("Cluster %s is attached. Next: capw pool win --cluster %s --namespace %s --credentials-secret SECRET", attachment.Cluster, args[0], management.namespace)
+	if attachment.IsBeingDeleted() {
+		summary = fmt.Sprintf("Cluster %s is being deleted. Its token and rights are up to date, so that this can go on.", attachment.Cluster)
+	} else if f.timeout > 0 {
 		command.PrintErrln("Waiting until the Cluster can take Machines")
 		if err := attachment.Await(ctx, f.timeout); errors.As(err, &attach.NotReadyError{}) {
 			return finding{err}
@@ -100,9 +113,18 @@ func (f *attachFlags) run(command *cobra.Command, management *connection, args [
 		}
 	}
 	result := map[string]any{"namespace": management.namespace, "name": args[0], "server": attachment.Address(), "objects": changes}
-	return f.output.print(command, result, func(out io.Writer) {
-		row(out, fmt.Sprintf("Cluster %s is attached. Next: capw pool win --cluster %s --namespace %s --credentials-secret SECRET", attachment.Cluster, args[0], management.namespace))
-	})
+	return f.output.print(command, result, func(out io.Writer) { row(out, summary) })
+}
+
+func (f *attachFlags) nodeEndpoint() (clusterv1.APIEndpoint, error) {
+	if f.nodeServer == "" {
+		return clusterv1.APIEndpoint{}, nil
+	}
+	endpoint, ok := workload.Endpoint(f.nodeServer)
+	if !ok {
+		return endpoint, errors.New("--node-server must be like https://api.example.com:6443")
+	}
+	return endpoint, nil
 }
 
 // workloadConfig never falls back to another cluster, as the loader of the management cluster's does inside a pod.

@@ -25,6 +25,7 @@ func discover(command *cobra.Command, kubeconfig, context string, input *windows
 	}
 
 	verdict := facts.Check(&input.Spec, input.KubernetesVersion, bootstrapv1.Cluster{APIServer: config.Host})
+	facts.CheckServer(command.Context(), verdict)
 	if len(verdict.Problems) > 0 {
 		return fmt.Errorf("the cluster cannot take this node:\n  %s", strings.Join(verdict.Problems, "\n  "))
 	}

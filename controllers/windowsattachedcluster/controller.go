@@ -2,41 +2,42 @@
 package windowsattachedcluster
 
 import (
+	"cmp"
 	"context"
-	"net/url"
-	"strconv"
+	"errors"
+	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/secret"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/memo"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=windowsattachedclusters,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=windowsattachedclusters/status,verbs=patch
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const (
 	kind          = "WindowsAttachedCluster"
 	available     = clusterv1.AvailableCondition
-	probeInterval = time.Minute
+	granted       = infrav1.AccessGrantedCondition
+	probeInterval = 15 * time.Second
 	retryAfter    = 10 * time.Second
 )
 
@@ -46,11 +47,19 @@ type clusterReconciler struct {
 	client   client.Client
 	live     client.Reader
 	recorder events.EventRecorder
+
+	// checkedRights has the versions of the Secrets whose rights were lately found to be enough.
+	checkedRights memo.Map[string, struct{}]
+	// failingSince has, by UID, when revoking first failed.
+	failingSince sync.Map
 }
 
 // Setup adds the controller to a manager.
 func Setup(manager ctrl.Manager, options reconciler.Options) error {
 	r := &clusterReconciler{client: manager.GetClient(), live: manager.GetAPIReader(), recorder: manager.GetEventRecorder("capw-infrastructure")}
+	if err := newKubeconfigGuard().Setup(manager, options); err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(manager).
 		WithOptions(controller.Options{MaxConcurrentReconciles: options.Concurrency}).
 		For(&infrav1.WindowsAttachedCluster{}, builder.WithPredicates(reconciler.NotOnlyStatusChanged())).
@@ -70,7 +79,10 @@ func attachedTo(_ context.Context, cluster client.Object) []ctrl.Request {
 
 func (r *clusterReconciler) reconcile(ctx context.Context, p *pass) error {
 	attached := p.Object
-	if annotations.IsExternallyManaged(attached) || !attached.DeletionTimestamp.IsZero() {
+	if !attached.DeletionTimestamp.IsZero() {
+		return r.detach(ctx, p)
+	}
+	if annotations.IsExternallyManaged(attached) {
 		return nil
 	}
 	cluster, err := util.GetOwnerCluster(ctx, r.client, attached.ObjectMeta)
@@ -89,16 +101,43 @@ func (r *clusterReconciler) reconcile(ctx context.Context, p *pass) error {
 		return reconciler.Failed(available, infrav1.InvalidClusterReason, "Cluster %s must name this object as both spec.infrastructureRef and spec.controlPlaneRef", cluster.Name)
 	}
 
-	config, err := r.restConfig(ctx, cluster)
+	access, err := r.openAccess(ctx, client.ObjectKeyFromObject(cluster))
 	if err != nil {
 		return err
 	}
-	version, err := workload.Probe(ctx, config)
-	if err != nil {
+	if access.IsRenewed() && controllerutil.AddFinalizer(attached, infrav1.AttachedClusterFinalizer) {
+		if err := p.Save(ctx); err != nil {
+			return err
+		}
+	}
+	// The token may have expired, so its renewal comes before the probe, which says best why a cluster cannot be used.
+	renewalErr := r.renew(ctx, attached, access)
+	if apierrors.IsConflict(renewalErr) {
+		return renewalErr
+	}
+	if err := r.probe(ctx, p, access); err != nil {
+		return err
+	}
+	p.RequeueAfter(probeInterval)
+	return r.judgeAccess(ctx, attached, access, renewalErr)
+}
+
+func (r *clusterReconciler) probe(ctx context.Context, p *pass, access *storedAccess) error {
+	attached := p.Object
+	version, err := workload.Probe(ctx, access.Config)
+	if apierrors.IsForbidden(err) {
+		if missing, ok := errors.AsType[workload.MissingRightsError](workload.CheckRights(ctx, access.Config)); ok {
+			return missingRights(available, missing)
+		}
+	}
+	if apierrors.IsUnauthorized(err) {
+		return reconciler.Failed(available, infrav1.UnauthorizedReason,
+			"The cluster refuses the credentials in Secret %s, which have expired or were revoked; run capw attach again", access.secret.Name).RetryAfter(retryAfter)
+	} else if err != nil {
 		return reconciler.Failed(available, infrav1.UnreachableReason, "The cluster cannot be used with its kubeconfig: %v", err).RetryAfter(retryAfter)
 	}
 	if endpoint := &attached.Spec.ControlPlaneEndpoint; !endpoint.IsValid() {
-		if err := fillEndpoint(endpoint, config.Host); err != nil {
+		if err := fillEndpoint(endpoint, access.Config.Host); err != nil {
 			return err
 		}
 		if err := p.Save(ctx); err != nil {
@@ -108,48 +147,16 @@ func (r *clusterReconciler) reconcile(ctx context.Context, p *pass) error {
 	attached.Status.Version = version
 	attached.Status.Initialization = infrav1.ClusterInitialization{Provisioned: new(true), ControlPlaneInitialized: new(true)}
 	reconciler.Set(attached, available, metav1.ConditionTrue, infrav1.ReachableReason, "")
-	p.RequeueAfter(probeInterval)
 	return nil
 }
 
-func (r *clusterReconciler) restConfig(ctx context.Context, cluster *clusterv1.Cluster) (*rest.Config, error) {
-	name := secret.Name(cluster.Name, secret.Kubeconfig)
-	unusable := func(problem any) error {
-		return reconciler.Failed(available, infrav1.InvalidKubeconfigReason, "Secret %s: %v", name, problem).RetryAfter(retryAfter)
-	}
-	var stored corev1.Secret
-	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: name}, &stored); {
-	case apierrors.IsNotFound(err):
-		return nil, unusable("it does not exist; create it with the cluster's kubeconfig under the key value")
-	case err != nil:
-		return nil, err
-	case stored.Labels[clusterv1.ClusterNameLabel] != cluster.Name:
-		return nil, unusable("Cluster API cannot see it; label it " + clusterv1.ClusterNameLabel + "=" + cluster.Name)
-	case len(stored.Data[secret.KubeconfigDataName]) == 0:
-		return nil, unusable("it has no key value; put the kubeconfig there")
-	}
-	config, err := workload.SelfContainedConfig(stored.Data[secret.KubeconfigDataName])
-	if err != nil {
-		return nil, unusable(err)
-	}
-	return config, nil
-}
-
 func fillEndpoint(endpoint *clusterv1.APIEndpoint, server string) error {
-	parsed, err := url.Parse(server)
-	if err != nil || (parsed.Path != "" && parsed.Path != "/") {
+	stored, ok := workload.Endpoint(server)
+	if !ok {
 		return reconciler.Failed(available, infrav1.InvalidClusterReason,
 			"The kubeconfig goes through a proxy, which nodes cannot use; set spec.controlPlaneEndpoint to the API server's own host and port").RetryAfter(retryAfter)
 	}
-	if endpoint.Host == "" {
-		endpoint.Host = parsed.Hostname()
-	}
-	if endpoint.Port == 0 {
-		endpoint.Port = 443
-		if port, err := strconv.ParseUint(parsed.Port(), 10, 16); err == nil {
-			endpoint.Port = int32(port)
-		}
-	}
+	endpoint.Host, endpoint.Port = cmp.Or(endpoint.Host, stored.Host), cmp.Or(endpoint.Port, stored.Port)
 	return nil
 }
 
@@ -158,6 +165,6 @@ func (r *clusterReconciler) summarize(p *pass) {
 		return
 	}
 	p.Object.Status.ObservedGeneration = p.Object.Generation
-	reconciler.SetReady(p.Object, available)
+	reconciler.SetReady(p.Object, available, granted)
 	p.Announce(r.recorder, "Probe", "The cluster answers")
 }

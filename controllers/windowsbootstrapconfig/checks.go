@@ -69,6 +69,7 @@ func (s *scope) checkCluster(ctx context.Context, input *windows.Input) error {
 		return err
 	}
 	verdict := facts.Check(&input.Spec, input.KubernetesVersion, told)
+	facts.CheckServer(ctx, verdict)
 	if len(verdict.Problems) > 0 {
 		return reconciler.Failed(condition, bootstrapv1.PrerequisitesNotMetReason, "%s", strings.Join(verdict.Problems, "\n")).RetryAfter(recheckAfter)
 	}

@@ -18,7 +18,7 @@ type Change struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
-	// Result is created, configured or unchanged.
+	// Result is created, configured, unchanged or deleted.
 	Result string `json:"result"`
 }
 
@@ -36,6 +36,15 @@ func (a *Attachment) apply(ctx context.Context, c client.Client, in string, obje
 		return fmt.Errorf("%s %s: %w", change.Kind, change.Name, err)
 	}
 	a.Report(change)
+	return nil
+}
+
+// remove deletes a Secret in the workload cluster.
+func (a *Attachment) remove(ctx context.Context, stored *corev1.Secret) error {
+	if err := a.workload.Delete(ctx, stored); client.IgnoreNotFound(err) != nil {
+		return needsAdministrator(fmt.Errorf("revoking the token of Secret %s: %w", stored.Name, err))
+	}
+	a.Report(Change{In: "workload", Kind: "Secret", Namespace: stored.Namespace, Name: stored.Name, Result: "deleted"})
 	return nil
 }
 

@@ -37,6 +37,10 @@ type Attachment struct {
 	Workload *rest.Config
 	// Server, if set, is stored in place of Workload's address, and may be out of the caller's reach.
 	Server string
+	// NodeServer, if valid, is where nodes reach the API server.
+	NodeServer clusterv1.APIEndpoint
+	// Rotate replaces a token that works, and revokes it.
+	Rotate bool
 	// Edge adds the rights that a WindowsEdgeSite needs.
 	Edge bool
 	// Report is told of each object.
@@ -45,6 +49,12 @@ type Attachment struct {
 
 	workload client.Client
 	identity string
+	ownCA    []byte
+	// existing is what the management cluster had under the name. Each part may be empty.
+	existing struct {
+		cluster  clusterv1.Cluster
+		attached infrav1.WindowsAttachedCluster
+	}
 }
 
 // Address is where the management cluster will look for the workload cluster.
@@ -75,6 +85,10 @@ func (a *Attachment) Check(ctx context.Context) (err error) {
 	if err := a.checkName(ctx); err != nil {
 		return err
 	}
+	// A namespace that is being deleted refuses even a dry run.
+	if err := a.checkNodeServer(ctx); err != nil || a.IsBeingDeleted() {
+		return err
+	}
 	for _, object := range []client.Object{a.attached(), a.kubeconfig(nil), a.cluster()} {
 		if err := a.Management.Create(ctx, object, client.DryRunAll); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("the management cluster refuses the %s: %w", kindOf(a.Management, object), err)
@@ -92,15 +106,13 @@ func needsAdministrator(err error) error {
 }
 
 func (a *Attachment) checkName(ctx context.Context) error {
-	var (
-		cluster  clusterv1.Cluster
-		attached infrav1.WindowsAttachedCluster
-	)
-	if err := cmp.Or(client.IgnoreNotFound(a.Management.Get(ctx, a.Cluster, &cluster)), client.IgnoreNotFound(a.Management.Get(ctx, a.Cluster, &attached))); err != nil {
+	cluster, attached := &a.existing.cluster, &a.existing.attached
+	if err := cmp.Or(client.IgnoreNotFound(a.Management.Get(ctx, a.Cluster, cluster)), client.IgnoreNotFound(a.Management.Get(ctx, a.Cluster, attached))); err != nil {
 		return fmt.Errorf("in the management cluster: %w", err)
 	}
 	switch identity := attached.Annotations[identityAnnotation]; {
-	case !cluster.DeletionTimestamp.IsZero():
+	// Machines that are being deleted may wait for just the token or the rights that this renews.
+	case !cluster.DeletionTimestamp.IsZero() && identity != a.identity:
 		return fmt.Errorf("the Cluster %s is being deleted; wait until it is gone, or choose another name", a.Cluster)
 	case cluster.Name != "" && (cluster.Spec.InfrastructureRef != a.reference() || cluster.Spec.ControlPlaneRef != a.reference()):
 		return fmt.Errorf("there is a Cluster %s that capw attach would not have made; choose another name. A cluster that Cluster API knows needs no attaching", a.Cluster)
@@ -123,9 +135,31 @@ func (a *Attachment) checkName(ctx context.Context) error {
 	return fmt.Errorf("there is a Secret %s that holds no kubeconfig for %s; choose another name, or delete that Secret first", client.ObjectKeyFromObject(stored), a.Address())
 }
 
+// checkNodeServer keeps an address that works only for the administrator from becoming that of the nodes.
+func (a *Attachment) checkNodeServer(ctx context.Context) error {
+	facts, err := workload.DiscoverAt(ctx, a.Workload)
+	if err != nil {
+		return needsAdministrator(err)
+	}
+	if a.ownCA = facts.CACert; len(a.ownCA) == 0 {
+		return errors.New("the workload cluster's CA is not in ConfigMap kube-system/kube-root-ca.crt; check that kube-controller-manager is running")
+	}
+	address := a.Address()
+	if endpoint := cmp.Or(a.NodeServer, a.existing.cluster.Spec.ControlPlaneEndpoint, a.existing.attached.Spec.ControlPlaneEndpoint); endpoint.IsValid() {
+		address = "https://" + endpoint.String()
+	}
+	address = facts.NodeServer(address)
+	if err := facts.Handshake(ctx, address); workload.IsWrongCertificate(err) {
+		return fmt.Errorf("nodes would refuse the certificate of %s: %w. They trust only the cluster's own CA, so set --node-server to an address of the API server itself, not of a proxy that ends TLS", address, err)
+	} else if err != nil {
+		a.Warn(fmt.Sprintf("the certificate that nodes will see at %s is not checked: %v", address, err))
+	}
+	return ctx.Err()
+}
+
 // Objects returns what Apply makes in each cluster, less the token.
 func (a *Attachment) Objects() (inWorkload, inManagement []client.Object, err error) {
-	inWorkload, inManagement = workload.AccessObjects(a.Edge), []client.Object{a.attached(), a.kubeconfig(nil), a.cluster()}
+	inWorkload, inManagement = append(workload.AccessObjects(a.Edge), workload.NewAnchor(nil)), []client.Object{a.attached(), a.kubeconfig(nil), a.cluster()}
 	for _, object := range slices.Concat(inWorkload, inManagement) {
 		err = errors.Join(err, setKind(a.Management, object))
 	}
@@ -139,15 +173,17 @@ func (a *Attachment) Apply(ctx context.Context) error {
 			return needsAdministrator(err)
 		}
 	}
-	token, ca, err := workload.AwaitAccessToken(ctx, a.workload)
-	if err != nil {
-		return needsAdministrator(err)
-	}
-	kubeconfig, err := a.scopedKubeconfig(token, ca)
+	token, isNew, err := a.token(ctx)
 	if err != nil {
 		return err
 	}
-	if err := a.tryOut(ctx, kubeconfig); err != nil {
+	kubeconfig, err := a.scopedKubeconfig(token.Value)
+	if err == nil {
+		err = a.tryOut(ctx, kubeconfig)
+	}
+	if err != nil && isNew {
+		return errors.Join(err, a.remove(ctx, token.Anchor()))
+	} else if err != nil {
 		return err
 	}
 
@@ -160,12 +196,15 @@ func (a *Attachment) Apply(ctx context.Context) error {
 	if err := a.apply(ctx, a.Management, "management", stored); err != nil {
 		return err
 	}
-	return a.apply(ctx, a.Management, "management", a.cluster())
+	if err := a.apply(ctx, a.Management, "management", a.cluster()); err != nil {
+		return err
+	}
+	return a.revokeEarlier(ctx, token)
 }
 
 // scopedKubeconfig trusts what the caller's does. Where that says nothing of the stored address, it trusts the
 // cluster's own CA.
-func (a *Attachment) scopedKubeconfig(token string, ownCA []byte) ([]byte, error) {
+func (a *Attachment) scopedKubeconfig(token string) ([]byte, error) {
 	given := rest.CopyConfig(a.Workload)
 	if err := rest.LoadTLSFiles(given); err != nil {
 		return nil, err
@@ -174,8 +213,8 @@ func (a *Attachment) scopedKubeconfig(token string, ownCA []byte) ([]byte, error
 	if a.Server != "" {
 		server.TLSServerName = ""
 	}
-	if (a.Server != "" || given.Insecure) && !bytes.Contains(given.CAData, ownCA) {
-		server.CertificateAuthorityData = slices.Concat(ownCA, []byte("\n"), given.CAData)
+	if (a.Server != "" || given.Insecure) && !bytes.Contains(given.CAData, a.ownCA) {
+		server.CertificateAuthorityData = slices.Concat(a.ownCA, []byte("\n"), given.CAData)
 	}
 	name := a.Cluster.Name
 	return clientcmd.Write(clientcmdapi.Config{
@@ -197,11 +236,17 @@ func (a *Attachment) reference() clusterv1.ContractVersionedObjectReference {
 func (a *Attachment) attached() *infrav1.WindowsAttachedCluster {
 	attached := &infrav1.WindowsAttachedCluster{ObjectMeta: a.meta()}
 	attached.Annotations = map[string]string{identityAnnotation: a.identity}
+	// This one cannot change. Nodes use the Cluster's, which can.
+	if !a.existing.attached.Spec.ControlPlaneEndpoint.IsValid() {
+		attached.Spec.ControlPlaneEndpoint = a.NodeServer
+	}
 	return attached
 }
 
 func (a *Attachment) cluster() *clusterv1.Cluster {
-	return &clusterv1.Cluster{ObjectMeta: a.meta(), Spec: clusterv1.ClusterSpec{InfrastructureRef: a.reference(), ControlPlaneRef: a.reference()}}
+	return &clusterv1.Cluster{ObjectMeta: a.meta(), Spec: clusterv1.ClusterSpec{
+		InfrastructureRef: a.reference(), ControlPlaneRef: a.reference(), ControlPlaneEndpoint: a.NodeServer,
+	}}
 }
 
 func (a *Attachment) kubeconfig(text []byte) *corev1.Secret {

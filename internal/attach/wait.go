@@ -46,6 +46,9 @@ type NotReadyError struct{ cause string }
 
 func (e NotReadyError) Error() string { return e.cause }
 
+// IsBeingDeleted tells that the Cluster was attached again only so that its deletion can go on.
+func (a *Attachment) IsBeingDeleted() bool { return !a.existing.cluster.DeletionTimestamp.IsZero() }
+
 // Await returns when the Cluster can take Machines, or a NotReadyError.
 func (a *Attachment) Await(ctx context.Context, timeout time.Duration) error {
 	var lacks string
@@ -70,7 +73,7 @@ func (a *Attachment) lacks(ctx context.Context) (string, error) {
 	if err := a.Management.Get(ctx, a.Cluster, &cluster); err != nil {
 		return "", err
 	}
-	switch available := conditions.Get(&attached, clusterv1.AvailableCondition); {
+	switch available, granted := conditions.Get(&attached, clusterv1.AvailableCondition), conditions.Get(&attached, infrav1.AccessGrantedCondition); {
 	case ptr.Deref(cluster.Spec.Paused, false):
 		return "it is paused; unset its spec.paused", nil
 	case available == nil:
@@ -79,6 +82,10 @@ func (a *Attachment) lacks(ctx context.Context) (string, error) {
 		return available.Message + ". If the management cluster reaches it at another address, run this again with --workload-server", nil
 	case !conditions.IsTrue(&attached, clusterv1.AvailableCondition):
 		return available.Message, nil
+	case granted == nil:
+		return "nothing renews its token; upgrade CAPW's infrastructure provider to the version of capw", nil
+	case !conditions.IsTrue(&attached, infrav1.AccessGrantedCondition):
+		return granted.Message, nil
 	case !ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false) || !cluster.Spec.ControlPlaneEndpoint.IsValid():
 		return "Cluster API has not taken it up; check that its core is running", nil
 	}

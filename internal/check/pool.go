@@ -188,9 +188,14 @@ func (p *poolCheck) discover(ctx context.Context) error {
 		_, err = workload.Probe(ctx, config)
 	}
 	if err == nil {
+		err = workload.CheckRights(ctx, config)
+	}
+	if err == nil {
 		p.facts, err = workload.DiscoverAt(ctx, config)
 	}
-	if err != nil {
+	if errors.As(err, new(workload.MissingRightsError)) {
+		p.say(Fail, "%v", err)
+	} else if err != nil {
 		p.say(Fail, "%v; check that the API server can be reached from here, and renew the Cluster's kubeconfig if it is refused, as with capw attach", err)
 	} else {
 		p.say(Pass, "%s answers, and is %s", config.Host, p.facts.Version)
@@ -204,6 +209,7 @@ func (p *poolCheck) prerequisites(ctx context.Context) error {
 		return err
 	}
 	verdict := p.facts.Check(&p.input.Spec, p.input.KubernetesVersion, told)
+	p.facts.CheckServer(ctx, verdict)
 	for _, problem := range verdict.Problems {
 		p.say(Fail, "%s", problem)
 	}

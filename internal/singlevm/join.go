@@ -43,6 +43,7 @@ func (s *Session) newJoiner(ctx context.Context, request *Request) (*joiner, err
 		j.input.KubernetesVersion = "v" + parsed.String()
 	}
 	verdict := facts.Check(&j.input.Spec, j.input.KubernetesVersion, bootstrapv1.Cluster{APIServer: s.Config.Host})
+	facts.CheckServer(ctx, verdict)
 	if len(verdict.Problems) > 0 {
 		return nil, fmt.Errorf("--join: the cluster cannot take this node (settings of spec go into the file of -f):\n  %s", strings.Join(verdict.Problems, "\n  "))
 	}

@@ -62,7 +62,7 @@ func (m *Machine) credentials() []client.Object {
 		&corev1.ServiceAccount{ObjectMeta: m.meta(), AutomountServiceAccountToken: new(false)},
 		&rbacv1.Role{ObjectMeta: m.meta(), Rules: []rbacv1.PolicyRule{own("secrets", "get"), own("configmaps", "patch")}},
 		&rbacv1.RoleBinding{ObjectMeta: m.meta(), Subjects: account, RoleRef: roleRef("Role", m.name)},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: m.clusterMeta("bootstrap"), Subjects: account, RoleRef: roleRef("ClusterRole", "system:node-bootstrapper")},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: m.clusterMeta("bootstrap"), Subjects: account, RoleRef: roleRef("ClusterRole", bootstrapperRole)},
 		&corev1.ConfigMap{ObjectMeta: m.meta()},
 	}
 }
@@ -72,7 +72,7 @@ func (m *Machine) proxyBinding(nodeName string) *rbacv1.ClusterRoleBinding {
 	return &rbacv1.ClusterRoleBinding{
 		ObjectMeta: m.clusterMeta("proxy"),
 		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: nodeUserPrefix + nodeName}},
-		RoleRef:    roleRef("ClusterRole", "system:node-proxier"),
+		RoleRef:    roleRef("ClusterRole", proxierRole),
 	}
 }
 

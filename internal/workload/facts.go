@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -36,6 +37,8 @@ type Facts struct {
 	problems []string
 	// denied lists the reads that the credentials did not allow.
 	denied []string
+	// handshakes has the result for each address of the API server that was tried.
+	handshakes sync.Map
 }
 
 const standardVXLANPort = 4789

@@ -8,13 +8,22 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
+// The only ClusterRoles that CAPW binds.
+const (
+	bootstrapperRole = "system:node-bootstrapper"
+	proxierRole      = "system:node-proxier"
+)
+
 // allow makes a rule from lists that are separated by spaces.
 func allow(verbs, group, resources string, names ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{group}, Resources: strings.Fields(resources), ResourceNames: names}
 }
 
 // clusterRights are what Cluster API's core and CAPW need in an attached cluster, in every namespace or in none.
-func clusterRights() []rbacv1.PolicyRule {
+func clusterRights() []rbacv1.PolicyRule { return slices.Concat(machineRights(), factRights()) }
+
+// machineRights are those without which a Machine cannot join or leave.
+func machineRights() []rbacv1.PolicyRule {
 	// The core probes the server, follows and drains Nodes, and waits for their volumes.
 	core := []rbacv1.PolicyRule{
 		{Verbs: []string{"get"}, NonResourceURLs: []string{"/", "/version"}},
@@ -32,9 +41,14 @@ func clusterRights() []rbacv1.PolicyRule {
 		allow("update", certificatesv1.GroupName, "certificatesigningrequests/approval"),
 		allow("approve", certificatesv1.GroupName, "signers", certificatesv1.KubeAPIServerClientKubeletSignerName, certificatesv1.KubeletServingSignerName),
 		allow("get list create delete", rbacv1.GroupName, "clusterrolebindings"),
-		allow("bind", rbacv1.GroupName, "clusterroles", "system:node-bootstrapper", "system:node-proxier"),
+		allow("bind", rbacv1.GroupName, "clusterroles", bootstrapperRole, proxierRole),
 	}
-	facts := []rbacv1.PolicyRule{
+	return slices.Concat(core, joining)
+}
+
+// factRights are for checks. One that is lacking shows as a fact that was not checked.
+func factRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
 		allow("get", "", "configmaps", "kube-flannel-cfg", "kube-apiserver-to-kubelet-client-ca"),
 		allow("list", "networking.k8s.io", "servicecidrs"),
 		allow("get list", "crd.projectcalico.org", "ippools ipamconfigs felixconfigurations"),
@@ -43,7 +57,6 @@ func clusterRights() []rbacv1.PolicyRule {
 		allow("get", "operator.openshift.io", "dnses networks"),
 		allow("get", "apps", "deployments", "windows-machine-config-operator"),
 	}
-	return slices.Concat(core, joining, facts)
 }
 
 // namespaceRights are those in kube-system. Only who has a right may grant it, so they include those of each Machine.
@@ -55,6 +68,11 @@ func namespaceRights() []rbacv1.PolicyRule {
 		allow("get create delete", rbacv1.GroupName, "roles rolebindings"),
 		allow("get", "", "services", "kube-dns", "coredns"),
 	}
+}
+
+// renewerRights are all that a renewal key can do.
+func renewerRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{allow("create", "", "serviceaccounts/token", accessName)}
 }
 
 // edgeRights are what a WindowsEdgeSite adds: it edits tolerations, and replaces the Pods of DaemonSets.

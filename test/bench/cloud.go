@@ -81,7 +81,9 @@ func (c *cloudRun) prepare(ctx context.Context, r *rig.Rig) error {
 	if c.pool, err = r.NewPool("aws", "cloud", "cloud"); err != nil {
 		return err
 	}
-	c.pool.UseWorkload(workload)
+	if err := c.pool.UseWorkload(ctx, workload); err != nil {
+		return err
+	}
 	c.pool.Deployment.Spec.Replicas, c.pool.MachineTemplate.Spec.Template.Spec.AWS = new(int32(0)), c.ec2.Spec()
 	c.pool.ConfigTemplate.Spec.Template.Spec = bootstrapv1.WindowsBootstrapConfigSpec{}
 	if err := errors.Join(workload.ApplyYAML(ctx, rig.Flannel(`{"Type": "vxlan", "VNI": 4096, "Port": 4789}`)), c.pool.Create(ctx)); err != nil {

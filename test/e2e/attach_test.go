@@ -52,7 +52,7 @@ func (o *operator) execKubeconfig(cluster *kube.Cluster) string {
 func TestAttachedClusterGetsAndLosesANode(t *testing.T) {
 	t.Parallel()
 	p, o := newPool(t, "byattach", 1), newOperator(t, "byattach")
-	p.UseWorkload(must(p.rig.StartWorkload(t.Context(), p.name))(t))
+	p.Workload = must(p.rig.StartWorkload(t.Context(), p.name))(t)
 	t.Cleanup(p.Workload.Stop)
 	p.Expect(p.Workload.ApplyYAML(t.Context(), rig.Flannel(`{"Type": "vxlan", "VNI": 4096, "Port": 4789}`))).To(Succeed())
 	attach := []string{"workload", "--workload-kubeconfig", o.execKubeconfig(p.Workload), "--workload-context", "plugin"}
@@ -69,7 +69,7 @@ func TestAttachedClusterGetsAndLosesANode(t *testing.T) {
 
 	var again struct{ Objects []struct{ Result string } }
 	o.decode(o.capw("attach", append(attach, "-o", "json")...), &again)
-	o.Expect(again.Objects).To(And(HaveLen(11), HaveEach(HaveField("Result", "unchanged"))))
+	o.Expect(again.Objects).To(And(HaveLen(14), HaveEach(HaveField("Result", "unchanged"))))
 	o.Expect(o.capw("attach", "workload", "--workload-kubeconfig", p.rig.Workload.Kubeconfig)).To(isRefusedWith("stands for another cluster"))
 	o.Expect(o.completions("pool", "win", "--cluster", "w")).To(Equal([]string{"workload"}))
 
@@ -123,9 +123,10 @@ func TestAttachedClusterGetsAndLosesANode(t *testing.T) {
 	}).Should(Satisfy(apierrors.IsNotFound), "--edge allows it")
 	o.Expect(o.capw("pool", "win", "--credentials-secret", "aws")).To(isRefusedWith("--cluster: second, workload"))
 
-	t.Log("The token can be replaced")
-	p.Expect(p.Workload.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "capw"}})).To(Succeed())
-	o.Expect(o.capw("attach", attach...)).To(And(exitsWith(0), HaveField("Stderr", ContainSubstring("secret/workload-kubeconfig configured"))))
+	t.Log("Detaching one name leaves the other its token")
+	p.kubectl("delete", "cluster", "second", "--timeout=4m")
+	o.Expect(p.tokenSecrets()).To(HaveLen(1))
+	o.Expect(o.capw("check", p.name)).To(exitsWith(0, `connection +pass`))
 
 	p.kubectl("delete", "clusters", "--all", "--wait=false")
 	p.Eventually(func() string { return p.kubectl("get", "secrets,wac,clusters", "-o", "name") }).ShouldNot(MatchRegexp("workload|second"))
@@ -163,6 +164,7 @@ func (o *operator) expectRefusalsToChangeNothing(p *pool, attach []string) {
 		"needs no attaching":                           append([]string{"native"}, attach[1:]...),
 		"Secret byattach/taken-kubeconfig":             append([]string{"taken"}, attach[1:]...),
 		"must be like https://":                        append([]string{"--workload-server", "127.0.0.1:6443"}, attach...),
+		"--node-server must be like":                   append([]string{"--node-server", "https://proxy.example/k8s"}, attach...),
 		"is the management cluster":                    append([]string{"--kubeconfig", p.Workload.Kubeconfig}, attach...),
 	} {
 		o.Expect(o.capw("attach", args...)).To(isRefusedWith(pattern))
@@ -193,6 +195,18 @@ func (o *operator) expectScoped(config *rest.Config) {
 	o.Expect(scoped.Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "capw-admin"}, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
 	})).To(Satisfy(apierrors.IsForbidden))
+	o.Expect(scoped.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: system("capw")}, &authenticationv1.TokenRequest{})).To(MatchError(ContainSubstring("must expire, and be bound")))
+	o.Expect(scoped.Create(ctx, &corev1.Secret{ObjectMeta: system("capw.token.own.anchor")})).To(MatchError(ContainSubstring(byPolicy)))
+	own := func(kind string) rbacv1.RoleRef {
+		return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: "capw"}
+	}
+	for _, handOver := range []client.Object{
+		&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "capw-other"}, RoleRef: own("ClusterRole")},
+		&rbacv1.RoleBinding{ObjectMeta: system("capw-other"), RoleRef: own("Role")},
+		&rbacv1.Role{ObjectMeta: system("capw-other"), Rules: []rbacv1.PolicyRule{{Verbs: []string{"create"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}}}},
+	} {
+		o.Expect(scoped.Create(ctx, handOver)).To(MatchError(ContainSubstring("CAPW may grant only")))
+	}
 	o.Expect(scoped.List(ctx, &corev1.SecretList{}, client.InNamespace("kube-system"))).To(Satisfy(apierrors.IsForbidden))
 	o.Expect(scoped.Delete(ctx, &corev1.Pod{ObjectMeta: system("any")})).To(Satisfy(apierrors.IsForbidden))
 }

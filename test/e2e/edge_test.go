@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -52,10 +51,9 @@ func newEdgePool(t *testing.T, name string, replicas int32) *edgePool {
 
 // useOwnCluster gives the managers only the rights of capw attach --edge there.
 func (p *edgePool) useOwnCluster(lightNodes bool) {
-	p.UseWorkload(must(p.rig.StartPodWorkload(p.t.Context(), p.name, lightNodes))(p.t))
+	p.Expect(p.UseWorkload(p.t.Context(), must(p.rig.StartPodWorkload(p.t.Context(), p.name, lightNodes))(p.t))).To(Succeed())
 	p.t.Cleanup(p.Workload.Stop)
-	access := must(rig.GrantAccess(p.t.Context(), p.Workload, true))(p.t)
-	p.Kubeconfig.Data["value"] = must(kube.Kubeconfig(map[string]*rest.Config{"workload": access}, "workload"))(p.t)
+	must(rig.GrantAccess(p.t.Context(), p.Workload, true))(p.t)
 }
 
 func (p *edgePool) hostHub() {

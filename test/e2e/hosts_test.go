@@ -77,7 +77,7 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	t.Cleanup(other.Stop)
 	p.Expect(other.ApplyYAML(t.Context(), rig.Flannel(`{"Type": "host-gw"}`))).To(Succeed())
 	next := newHostPool(t, "second-racks", 1)
-	next.UseWorkload(other)
+	p.Expect(next.UseWorkload(t.Context(), other)).To(Succeed())
 	next.Credentials.Data = p.Credentials.Data
 	used.Object.Namespace, used.Object.ResourceVersion, next.existing.Servers = next.name, "", []*rig.Server{used}
 	next.create()

@@ -86,6 +86,7 @@ func testBootstrapAlone(t *testing.T, m *rig.Management) {
 	host, port, _ := strings.Cut(strings.TrimPrefix(workload.Config.Host, "https://"), ":")
 	for cloud, header := range map[string]string{"aws": "<powershell>", "azure": "$Entry", "vsphere": "#ps1_sysnative"} {
 		namespace, g := "alone-"+cloud, expect(t)
+		p := &pool{Pool: must(theRig(t).NewPool(cloud, namespace, "win"))(t), WithT: g, t: t, name: namespace}
 		applyIn(t, m, namespace, fmt.Sprintf(`
 apiVersion: v1
 kind: Secret
@@ -105,9 +106,8 @@ spec:
   infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: ExternalCluster, name: workload}
   controlPlaneRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: ExternalCluster, name: workload}
 ---
-`, workload.KubeconfigData, host, port)+generateExample(t, m, filepath.Join(tools.Root(), "examples", "bootstrap-only-"+cloud+".yaml")))
+`, p.Kubeconfig.Data["value"], host, port)+generateExample(t, m, filepath.Join(tools.Root(), "examples", "bootstrap-only-"+cloud+".yaml")))
 
-		p := &pool{Pool: must(theRig(t).NewPool(cloud, namespace, "win"))(t), WithT: g, t: t, name: namespace}
 		p.Management, p.Deployment.Spec.Replicas = m, new(int32(2))
 		var secret corev1.Secret
 		p.get(p.awaitBootstrap("Waiting for the VM")[0].Name, &secret)

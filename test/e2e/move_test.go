@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -88,4 +89,5 @@ func testGenerateAndMove(t *testing.T, target *rig.Management) {
 		p.Expect(cloud.Inventory(p.name)).To(BeEmpty())
 	}
 	p.Eventually(p.leftovers).Should(BeEmpty())
+	p.Eventually(p.probe).WithArguments(p.Kubeconfig.Data["value"]).Should(Satisfy(apierrors.IsUnauthorized), "the target revokes the token that the source left alone")
 }

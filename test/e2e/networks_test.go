@@ -195,7 +195,7 @@ func TestAzureNodeHasTheCloudProvidersID(t *testing.T) {
 func TestOpenShiftIsDetectedAndJoined(t *testing.T) {
 	t.Parallel()
 	p := newPool(t, "openshift", 1)
-	p.UseWorkload(must(p.rig.StartWorkload(t.Context(), p.name))(t))
+	p.Expect(p.UseWorkload(t.Context(), must(p.rig.StartWorkload(t.Context(), p.name))(t))).To(Succeed())
 	t.Cleanup(p.Workload.Stop)
 	clientCA := must(kube.NewAuthority())(t).Cert
 	// It is the same server, and tells which address the node used.

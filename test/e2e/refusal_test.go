@@ -65,7 +65,7 @@ func TestClusterIsCheckedBeforeAnyVM(t *testing.T) {
 	t.Parallel()
 	p := newPool(t, "misfit", 1)
 	p.idleHosts()
-	p.UseWorkload(must(p.rig.StartWorkload(t.Context(), p.name))(t))
+	p.Expect(p.UseWorkload(t.Context(), must(p.rig.StartWorkload(t.Context(), p.name))(t))).To(Succeed())
 	t.Cleanup(p.Workload.Stop)
 	p.Expect(p.Workload.ApplyYAML(t.Context(), rig.Flannel(`{"Type": "vxlan"}`))).To(Succeed())
 	p.create()

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/client-go/rest"
 
-	"github.com/capw-project/cluster-api-provider-windows/test/internal/kube"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/rig"
 )
 
@@ -22,14 +20,6 @@ var (
 )
 
 var shared = rig.Shared{Prepare: prepareRig}
-
-// light is the workload cluster of every run.
-var light struct {
-	*kube.Cluster
-
-	// access has no more rights than capw attach grants.
-	access *rest.Config
-}
 
 // A seed mostly waits.
 func TestMain(m *testing.M) { shared.Main(m, 32) }
@@ -42,13 +32,10 @@ func prepareRig(ctx context.Context, r *rig.Rig) error {
 		group.Go(func() error { return r.Management.Providers[name].Restart(ctx, "--namespace=default") })
 	}
 	group.Go(func() (err error) {
-		if light.Cluster, err = r.StartLightWorkload(ctx, "light"); err != nil {
+		if r.Workload, err = r.StartLightWorkload(ctx, "light"); err != nil {
 			return err
 		}
-		if light.access, err = rig.GrantAccess(ctx, light.Cluster, false); err != nil {
-			return err
-		}
-		return light.ApplyYAML(ctx, rig.Flannel(`{"Type": "vxlan", "VNI": 4096, "Port": 4789}`))
+		return r.Workload.ApplyYAML(ctx, rig.Flannel(`{"Type": "vxlan", "VNI": 4096, "Port": 4789}`))
 	})
 	return group.Wait()
 }

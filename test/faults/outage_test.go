@@ -121,6 +121,7 @@ func detachCutOff(r *run) {
 func (r *run) attachAgain() {
 	r.note("Bringing the kubeconfig back")
 	r.Kubeconfig.ResourceVersion, r.Kubeconfig.UID = "", ""
+	r.grantAccess()
 	r.Expect(r.Management.Create(r.t.Context(), &r.Kubeconfig)).To(Succeed())
 	r.Eventually(r.records).Should(BeEmpty())
 	r.Expect(r.Management.Delete(r.t.Context(), &r.Kubeconfig)).To(Succeed())

@@ -22,6 +22,7 @@ import (
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/windowsbootstrapconfig"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/kube"
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/rig"
 )
 
 // describePool points the example pool at the run's proxies. Its objects get the run's name, so that two runs can share
@@ -50,11 +51,17 @@ func (r *run) describePool() {
 		}
 	}
 
-	access := rest.CopyConfig(light.access)
-	access.Host = r.proxyCluster(workloadAt, r.Workload)
-	r.secrets.add(access.BearerToken)
+	r.workloadURL = r.proxyCluster(workloadAt, r.Workload)
 	r.Expect(os.MkdirAll(r.file(""), 0o700)).To(Succeed())
 	r.Kubeconfig.Name, r.Kubeconfig.Labels[clusterv1.ClusterNameLabel] = r.name+"-kubeconfig", r.name
+	r.grantAccess()
+}
+
+// grantAccess puts a new token of the account that capw attach makes into the kubeconfig.
+func (r *run) grantAccess() {
+	access := must(rig.GrantAccess(r.t.Context(), r.Workload, false))(r.t)
+	access.Host = r.workloadURL
+	r.secrets.add(access.BearerToken)
 	r.Kubeconfig.Data = map[string][]byte{"value": must(kube.Kubeconfig(map[string]*rest.Config{"workload": access}, "workload"))(r.t)}
 }
 

@@ -112,7 +112,7 @@ var purposes = regexp.MustCompile(`:proxy|kubelet-serving|` + sweepersRecord)
 
 func describeAPICall(c *call) {
 	c.kind, c.isManagers = c.Method+" "+apiPath.ReplaceAllString(c.URL.Path, "$1$2"), strings.HasPrefix(c.UserAgent(), "capw-")
-	c.isWrite = c.isManagers && c.Method != http.MethodGet && !strings.HasSuffix(c.kind, " leases") && !strings.HasSuffix(c.kind, " events")
+	c.isWrite = c.isManagers && c.Method != http.MethodGet && !strings.HasSuffix(c.kind, " leases") && !strings.HasSuffix(c.kind, " events") && !strings.HasSuffix(c.kind, "reviews")
 	// One object is patched for several purposes, which the fields tell apart.
 	var patch map[string]map[string]json.RawMessage
 	if c.Method == http.MethodPatch && !strings.HasSuffix(c.kind, "/status") && json.Unmarshal(c.body, &patch) == nil {

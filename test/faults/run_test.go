@@ -30,7 +30,7 @@ type run struct {
 	t   *testing.T
 	rig *rig.Rig
 	// name is the namespace's and the Cluster's. prefix begins the names of Machines and VMs.
-	name, prefix, cloudURL string
+	name, prefix, cloudURL, workloadURL string
 
 	// hooks and flags are settled before the manager starts.
 	hooks   []hook
@@ -61,7 +61,6 @@ func newRun(t *testing.T, p plan) *run {
 	r.SetDefaultConsistentlyPollingInterval(time.Second)
 	r.prefix, r.link.open = r.name+"-", map[*call]context.CancelFunc{}
 	r.Pool = must(r.rig.NewPool(p.cloud, r.name, r.name))(t)
-	r.Workload = light.Cluster
 	r.hooks = []hook{r.link.pass, r.observe}
 	r.cloudURL = r.proxyCloud()
 	r.describePool()

@@ -34,6 +34,17 @@ const (
 	UnreachableReason       = "Unreachable"
 	InvalidKubeconfigReason = "InvalidKubeconfig"
 	InvalidClusterReason    = "InvalidCluster"
+	UnauthorizedReason      = "Unauthorized"
+)
+
+// AccessGrantedCondition tells whether a WindowsAttachedCluster's kubeconfig has every right, and will go on working.
+const (
+	AccessGrantedCondition = "AccessGranted"
+
+	GrantedReason           = "Granted"
+	MissingRightsReason     = "MissingRights"
+	TokenNeverExpiresReason = "TokenNeverExpires"
+	RenewalFailedReason     = "RenewalFailed"
 )
 
 // CapacityKnownCondition tells whether a WindowsMachineTemplate's status has the size of its VMs.

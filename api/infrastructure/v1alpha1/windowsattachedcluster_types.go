@@ -5,6 +5,9 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
+// AttachedClusterFinalizer is on a WindowsAttachedCluster, and on its Secret, until its token is revoked.
+const AttachedClusterFinalizer = "infrastructure.cluster.x-k8s.io/windowsattachedcluster"
+
 // WindowsAttachedCluster stands for a cluster that Cluster API did not create. A Cluster names it as both
 // infrastructureRef and controlPlaneRef, and the Secret named after the Cluster, ending in -kubeconfig, gives access.
 //
@@ -43,7 +46,7 @@ type WindowsAttachedClusterSpec struct {
 
 // WindowsAttachedClusterStatus is the result of the last probe.
 type WindowsAttachedClusterStatus struct {
-	// conditions are Ready, Available and Paused.
+	// conditions are Ready, Available, AccessGranted and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -62,6 +65,10 @@ type WindowsAttachedClusterStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Version string `json:"version,omitempty"`
+
+	// tokenExpirationTime is when the token from capw attach ends. The controller replaces it long before that.
+	// +optional
+	TokenExpirationTime metav1.Time `json:"tokenExpirationTime,omitempty,omitzero"`
 
 	// observedGeneration is the latest generation that the controller has handled.
 	// +optional

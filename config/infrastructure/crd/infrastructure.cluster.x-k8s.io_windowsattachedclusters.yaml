@@ -98,7 +98,7 @@ spec:
             description: status is the result of the last probe.
             properties:
               conditions:
-                description: conditions are Ready, Available and Paused.
+                description: conditions are Ready, Available, AccessGranted and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -178,6 +178,11 @@ spec:
                   controller has handled.
                 format: int64
                 type: integer
+              tokenExpirationTime:
+                description: tokenExpirationTime is when the token from capw attach
+                  ends. The controller replaces it long before that.
+                format: date-time
+                type: string
               version:
                 description: version of the API server.
                 maxLength: 256

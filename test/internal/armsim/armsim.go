@@ -115,7 +115,7 @@ func (a *ARM) Instances(prefix string) (instances []simcloud.Instance) {
 	for _, r := range a.madeFor(prefix) {
 		if r.kind == vms && !r.unallocated {
 			id := strings.Replace(r.id, Group, strings.ToLower(Group), 1)
-			instances = append(instances, simcloud.Instance{ProviderID: "azure://" + id, Image: r.image, UserData: r.customData})
+			instances = append(instances, simcloud.Instance{Name: r.machine, ProviderID: "azure://" + id, Image: r.image, UserData: r.customData})
 		}
 	}
 	return instances

@@ -52,7 +52,7 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 	if answer.status != http.StatusOK {
 		return answer
 	}
-	i := &instance{Instance: simcloud.Instance{Image: form.Get("ImageId"), UserData: userData}, name: name, request: form, reply: answer.body, hidden: e.Has(simcloud.LaggingLists)}
+	i := &instance{Instance: simcloud.Instance{Name: name, Image: form.Get("ImageId"), UserData: userData}, name: name, request: form, reply: answer.body, hidden: e.Has(simcloud.LaggingLists)}
 	e.instances = append(e.instances, i)
 	if err := e.start(ctx, i); err != nil {
 		return refuse("ec2", http.StatusInternalServerError, "InternalError", err.Error())

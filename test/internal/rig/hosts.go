@@ -62,8 +62,7 @@ func (r *Rig) NewHostPool(namespace, name string) (*HostPool, error) {
 	}
 	p.key, p.Credentials.Name, p.Credentials.Data = public, p.example.Spec.SSHKeyRef.Name, map[string][]byte{corev1.SSHAuthPrivateKey: private}
 	p.example.Namespace, p.template.Namespace = namespace, namespace
-	p.place(r, namespace, name)
-	return p, nil
+	return p, p.place(r, namespace, name)
 }
 
 // AddServer makes a host that runs. Its name begins with the pool's.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,9 @@ type Pool struct {
 	Management *Management
 	Workload   *kube.Cluster
 	Cloud      simcloud.Cloud
+
+	// isAttached says that capw attach has made the Cluster, its WindowsAttachedCluster and its Secret.
+	isAttached bool
 }
 
 // NewPool reads a cloud's example. The pool's name, and so the start of its Machines' and VMs' names, is given.
@@ -54,22 +58,16 @@ func (r *Rig) NewPool(cloud, namespace, name string) (*Pool, error) {
 	for key, value := range p.Cloud.Credentials() {
 		p.Credentials.StringData[key] = string(value)
 	}
-	p.place(r, namespace, name)
-	return p, nil
+	return p, p.place(r, namespace, name)
 }
 
-func (p *Pool) place(r *Rig, namespace, name string) {
+func (p *Pool) place(r *Rig, namespace, name string) error {
 	p.Deployment.Name = name
 	p.Kubeconfig.ObjectMeta = metav1.ObjectMeta{Name: p.Cluster.Name + "-kubeconfig", Labels: map[string]string{clusterv1.ClusterNameLabel: p.Cluster.Name}}
-	p.UseWorkload(r.Workload)
 	for _, object := range p.Objects() {
 		object.SetNamespace(namespace)
 	}
-}
-
-// UseWorkload attaches another cluster than the rig's own.
-func (p *Pool) UseWorkload(workload *kube.Cluster) {
-	p.Workload, p.Kubeconfig.Data = workload, map[string][]byte{"value": workload.KubeconfigData}
+	return p.UseWorkload(context.Background(), r.Workload)
 }
 
 // Objects are all that Create makes but the namespace.
@@ -100,15 +98,22 @@ func (p *Pool) Namespace() string { return p.Cluster.Namespace }
 func (p *Pool) Create(ctx context.Context) error { return p.create(ctx, p.Objects()) }
 
 func (p *Pool) create(ctx context.Context, objects []client.Object) error {
-	if err := p.Management.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace()}}); client.IgnoreAlreadyExists(err) != nil {
+	if err := p.createNamespace(ctx); err != nil {
 		return err
 	}
 	for _, object := range objects {
+		if p.isAttached && slices.Contains([]client.Object{&p.Kubeconfig, &p.Attached, &p.Cluster}, object) {
+			continue
+		}
 		if err := p.Management.Create(ctx, object); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p *Pool) createNamespace(ctx context.Context) error {
+	return client.IgnoreAlreadyExists(p.Management.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Namespace()}}))
 }
 
 // Scale is kubectl scale.

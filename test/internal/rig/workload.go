@@ -7,12 +7,9 @@ import (
 	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
-	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/kube"
 )
 
@@ -121,14 +118,4 @@ func OpenShift(internalURL string, kubeletClientCA []byte) string {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {namespace: openshift-kube-apiserver-operator, name: kube-apiserver-to-kubelet-client-ca}, data: {ca-bundle.crt: %q}}
 `, internalURL, kube.DNSIP, kube.ServiceCIDR, kubeletClientCA)
-}
-
-// GrantAccess returns a way into a cluster with no more rights than capw attach grants, with or without --edge.
-func GrantAccess(ctx context.Context, cluster *kube.Cluster, edge bool) (*rest.Config, error) {
-	for _, object := range workload.AccessObjects(edge) {
-		if err := cluster.Create(ctx, object); err != nil {
-			return nil, err
-		}
-	}
-	return cluster.AsServiceAccount(ctx, metav1.NamespaceSystem, "capw")
 }

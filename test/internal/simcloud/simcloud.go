@@ -32,6 +32,8 @@ type Boot func(winhost.Spec) (*winhost.Host, error)
 
 // Instance is what a cloud has of a VM.
 type Instance struct {
+	// Name begins with that of the Machine that it was made for.
+	Name string
 	// ProviderID is in the form that the cloud's own controller manager gives a Node.
 	ProviderID string
 	// Image differs between VMs of different images.

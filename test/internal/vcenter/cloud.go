@@ -47,7 +47,7 @@ func (v *VCenter) Instances(prefix string) []simcloud.Instance {
 	for _, vm := range v.VMs(prefix) {
 		// Data that cannot be decoded shows as none.
 		userData, _ := vm.GuestInfo("userdata")
-		instances = append(instances, simcloud.Instance{ProviderID: vm.ProviderID(), Image: vm.Clone.This.Value, UserData: userData})
+		instances = append(instances, simcloud.Instance{Name: vm.Name, ProviderID: vm.ProviderID(), Image: vm.Clone.This.Value, UserData: userData})
 	}
 	return instances
 }

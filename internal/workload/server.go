@@ -1,0 +1,71 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+const handshakeTimeout = 3 * time.Second
+
+// Endpoint returns the host and port of a URL, and whether that is a plain HTTPS address, as nodes need.
+func Endpoint(server string) (clusterv1.APIEndpoint, bool) {
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return clusterv1.APIEndpoint{}, false
+	}
+	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "443"), 10, 16)
+	endpoint := clusterv1.APIEndpoint{Host: parsed.Hostname(), Port: int32(port)}
+	return endpoint, err == nil && endpoint.IsValid() && parsed.Scheme == "https" && parsed.User == nil && (parsed.Path == "" || parsed.Path == "/")
+}
+
+// NodeServer is where nodes go if their config names no address, and their Cluster has this one.
+func (f *Facts) NodeServer(declared string) string { return cmp.Or(f.cluster.APIServer, declared) }
+
+// Handshake greets an address as a node would, which trusts only the cluster's own CA. It sends no request.
+func (f *Facts) Handshake(ctx context.Context, server string) error {
+	roots, err := cert.NewPoolFromBytes(f.CACert)
+	if err != nil {
+		return fmt.Errorf("reading the cluster's CA: %w", err)
+	}
+	endpoint, _ := Endpoint(server)
+	if !endpoint.IsValid() {
+		return errors.New("it is not a URL")
+	}
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	connection, err := (&tls.Dialer{Config: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}).DialContext(ctx, "tcp", endpoint.String())
+	if err == nil {
+		connection.Close()
+	}
+	return err
+}
+
+// IsWrongCertificate tells a Handshake that a node would fail too from one that only failed from here.
+func IsWrongCertificate(err error) bool {
+	return errors.As(err, new(*tls.CertificateVerificationError))
+}
+
+// CheckServer adds to a verdict whether the node would accept the API server at its address.
+func (f *Facts) CheckServer(ctx context.Context, v *Verdict) {
+	if len(v.Problems) > 0 {
+		return
+	}
+	server := v.Spec.Cluster.APIServer
+	// All Machines that share these facts share one try, which may be a time-out.
+	try, _ := f.handshakes.LoadOrStore(server, sync.OnceValue(func() error { return f.Handshake(ctx, server) }))
+	if err := try.(func() error)(); IsWrongCertificate(err) {
+		v.problem("nodes would refuse the certificate of %s: %v; they trust only the cluster's own CA, so set spec.cluster.apiServer to an address of the API server itself, not of a proxy that ends TLS", server, err)
+	} else if err != nil {
+		v.unchecked(fmt.Sprintf("that nodes can reach %s and accept its certificate, since it does not answer from here", server))
+	}
+}
