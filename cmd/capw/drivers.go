@@ -15,8 +15,8 @@ type driverFlags struct {
 }
 
 func (f *driverFlags) addTo(command *cobra.Command) {
-	command.Flags().StringVar(&f.awsEndpoint, "aws-endpoint", "", "A URL that replaces those of EC2, SSM and STS.")
-	command.Flags().StringVar(&f.azureEndpoint, "azure-endpoint", "", "A URL that replaces those of Azure Resource Manager and Entra ID.")
+	command.Flags().StringVar(&f.awsEndpoint, "aws-endpoint", "", "A URL that replaces those of EC2, SSM and STS. Default: $CAPW_AWS_ENDPOINT.")
+	command.Flags().StringVar(&f.azureEndpoint, "azure-endpoint", "", "A URL that replaces those of Azure Resource Manager and Entra ID. Default: $CAPW_AZURE_ENDPOINT.")
 }
 
 // drivers returns the manager's drivers. With ownIdentity, a Machine without credentials uses those of the caller's

@@ -49,8 +49,9 @@ It exits with 0 on success, with 1 if it could not do its work, and with 2 if it
   capw pool win --cluster prod --credentials-secret aws > win.yaml
   capw check -f win.yaml && kubectl apply -f win.yaml
   capw status`,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: applyEnvironment,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/check"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/manifest"
@@ -40,7 +42,8 @@ func newPoolCommand() *cobra.Command {
 		Use:   "pool NAME",
 		Short: "Print a pool of Windows workers for a cluster",
 		Long: `Pool prints a MachineDeployment, its two templates and a MachineHealthCheck, and creates nothing. Cloud and placement
-come from the Cluster's infrastructure or from the VM of a Linux worker, and are written out. The output holds no secret.
+come from the Cluster's infrastructure, the VM of a Linux worker, or else another Windows pool of the Cluster, and are
+written out. The output holds no secret.
 
 If the pool would not pass capw check, it is printed all the same, the causes follow, and the exit code is 2.`,
 		Example: `  capw pool win --cluster prod --credentials-secret aws --replicas 3 > win.yaml
@@ -170,12 +173,21 @@ func (f *newPoolFlags) describe(ctx context.Context, finder *placement.Finder, c
 		Name: name, Namespace: cluster.Namespace, ClusterName: cluster.Name, Version: "v" + release.String(), FailureDomain: f.failureDomain, Replicas: &f.replicas,
 	}
 	p.Config.Kubelet.Taints = pool.WithOSTaint(nil, facts.Distribution())
-	if f.vm.cloud == "" {
-		if f.vm.cloud, err = cloudOfCluster(ctx, finder, cluster); err != nil {
+	found, unknown := cloudOfCluster(ctx, finder, cluster)
+	var sibling *infrav1.WindowsMachineSpec
+	if errors.Is(unknown, errNoLinuxWorker) && !f.skipPlacement {
+		if sibling, err = siblingPool(ctx, finder.Client, cluster, f.vm.cloud); err != nil {
 			return nil, err
+		} else if sibling != nil {
+			found = cloud.PlaceOf(sibling).Cloud
 		}
 	}
-	p.Machine, err = f.vm.spec(facts.Distribution())
+	if f.vm.cloud = cmp.Or(f.vm.cloud, found); f.vm.cloud == "" {
+		return nil, unknown
+	}
+	if p.Machine, err = f.vm.spec(facts.Distribution()); err == nil && sibling != nil {
+		placeBeside(p, sibling)
+	}
 	return p, err
 }
 

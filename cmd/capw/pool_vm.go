@@ -90,6 +90,8 @@ func (f *poolVMFlags) spec(distribution bootstrapv1.Distribution) (spec infrav1.
 	return spec, nil
 }
 
+var errNoLinuxWorker = errors.New("no Linux worker of the Cluster has the provider ID of AWS, Azure or vSphere; set --cloud")
+
 // cloudOfCluster goes by the kinds of the Cluster's providers, and then by its workers' provider IDs.
 func cloudOfCluster(ctx context.Context, finder *placement.Finder, cluster *clusterv1.Cluster) (string, error) {
 	workers, err := finder.Workers(cluster)(ctx)
@@ -100,5 +102,5 @@ func cloudOfCluster(ctx context.Context, finder *placement.Finder, cluster *clus
 			}
 		}
 	}
-	return "", cmp.Or(err, fmt.Errorf("no Linux worker of Cluster %s has the provider ID of AWS, Azure or vSphere; set --cloud", cluster.Name))
+	return "", cmp.Or(err, errNoLinuxWorker)
 }

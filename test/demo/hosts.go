@@ -34,5 +34,8 @@ func (d *demo) createHosts(ctx context.Context) error {
 		}
 		return left
 	}
+	if err := pool.Attach(ctx); err != nil {
+		return err
+	}
 	return pool.Create(ctx)
 }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,12 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"k8s.io/client-go/rest"
-
-	"github.com/capw-project/cluster-api-provider-windows/test/internal/kube"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/rig"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
-	"github.com/capw-project/cluster-api-provider-windows/test/internal/vcenter"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/winhost"
 )
 
@@ -29,6 +24,7 @@ type demo struct {
 	keep   bool
 	reload bool
 	failAt string
+	folder string
 
 	began time.Time
 	rig   *rig.Rig
@@ -43,7 +39,12 @@ func main() {
 	flag.BoolVar(&d.keep, "keep", false, "Stay up until Ctrl-C.")
 	flag.BoolVar(&d.reload, "reload", false, "While up, rebuild and restart the managers when their source changes.")
 	flag.StringVar(&d.failAt, "fail", "", "Make one host fail in this step.")
+	flag.StringVar(&d.folder, "folder", filepath.Join(tools.Root(), ".demo"), "Where the files for a shell are while it stays up.")
+	socket := flag.String("simulate", "", "Send the arguments to the demo that listens on this socket.")
 	flag.Parse()
+	if *socket != "" {
+		os.Exit(simulate(*socket, flag.Args()))
+	}
 
 	// A closed standard output must not end the demo before it has cleaned up. Any broken socket raises this signal too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -85,7 +86,7 @@ PowerShell that runs the bootstrap script are real. Everything listens on loopba
 
 	var first sync.Once
 	d.rig.PrepareHosts("win", func(host *winhost.Host) { first.Do(func() { host.FailAt = d.failAt }) })
-	d.say("Applying examples/attached-cluster.yaml and examples/pool-%s.yaml", d.cloud)
+	d.say("Running capw attach, and applying examples/pool-%s.yaml", d.cloud)
 	if err := d.create(ctx); err != nil {
 		return err
 	}
@@ -110,37 +111,8 @@ func (d *demo) create(ctx context.Context) (err error) {
 		return err
 	}
 	d.remains = func() []string { return d.pool.Cloud.Inventory("") }
-	return d.pool.Create(ctx)
-}
-
-func (d *demo) stayUp(ctx context.Context) error {
-	folder := filepath.Join(tools.Root(), ".demo")
-	kubeconfig, envFile := filepath.Join(folder, "kubeconfig"), filepath.Join(folder, "env")
-	env := fmt.Sprintf(`export KUBECONFIG='%s'
-export PATH='%s':'%s':"$PATH"
-export VSPHERE_SERVER='%s'
-export VSPHERE_TLS_THUMBPRINT='%s'
-export VSPHERE_USERNAME='%s'
-export VSPHERE_PASSWORD='%s'
-export VSPHERE_TEMPLATE='%s'
-export CAPW_DEMO_LOGS='%s'
-clusterctl() { env '%s' '%s' "$@"; }
-`, kubeconfig, filepath.Join(tools.Root(), "bin"), filepath.Dir(tools.Path("kubectl")),
-		d.rig.VCenter.Server, d.rig.VCenter.Thumbprint, vcenter.Username, vcenter.Password, vcenter.Template, d.rig.Folder,
-		strings.Join(d.rig.ClusterctlEnv(), "' '"), tools.Path("clusterctl"))
-	contexts := map[string]*rest.Config{"management": d.rig.Management.Config, "workload": d.rig.Workload.Config}
-	if err := errors.Join(os.MkdirAll(folder, 0o700), kube.WriteKubeconfig(kubeconfig, contexts, "management"), os.WriteFile(envFile, []byte(env), 0o600)); err != nil {
+	if err := d.pool.Attach(ctx); err != nil {
 		return err
 	}
-	d.say(`Staying up until Ctrl-C. In another terminal:
-
-  source .demo/env
-  kubectl get machines,windowsbootstrapconfigs,windowsmachines,windowshosts
-  kubectl --context workload get nodes
-  kubectl scale machinedeployment win --replicas 4`)
-	if d.reload {
-		d.reloadOnSave(ctx)
-	}
-	<-ctx.Done()
-	return errors.Join(os.Remove(kubeconfig), os.Remove(envFile))
+	return d.pool.Create(ctx)
 }

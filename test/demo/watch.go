@@ -115,7 +115,9 @@ func (d *demo) scaleToZero(ctx context.Context, nodeNames []string) error {
 		secretsErr := d.pool.Management.List(ctx, &secrets, client.InNamespace(d.pool.Namespace()), client.MatchingFields{"type": string(clusterv1.ClusterSecretType)})
 		left, err = rig.Leftovers(ctx, d.pool.Workload, d.pool.Namespace(), nodeNames)
 		for _, secret := range secrets.Items {
-			left = append(left, "Secret "+secret.Name)
+			if secret.Name != d.pool.Kubeconfig.Name {
+				left = append(left, "Secret "+secret.Name)
+			}
 		}
 		left = append(left, d.remains()...)
 		return len(left) == 0, errors.Join(err, secretsErr)
@@ -127,6 +129,6 @@ func (d *demo) scaleToZero(ctx context.Context, nodeNames []string) error {
 	if d.cloud == existingHosts {
 		resource = "file, service or network of ours on a host"
 	}
-	d.say("Nothing is left: no Machine, %s, Node, Secret, or object of CAPW's in the workload cluster. The hosts were simulated.", resource)
+	d.say("Nothing is left: no Machine, %s, Node, or Secret or other object of a Machine in either cluster. The hosts were simulated.", resource)
 	return nil
 }

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/process"
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
+)
+
+// Azure needs most of the shell's settings: an endpoint, a CA and a login.
+func TestShellUsesTheDemoAsAnInstallation(t *testing.T) {
+	tools.Require(t)
+	g, folder, home := NewWithT(t), filepath.Join(t.TempDir(), "it's a demo"), t.TempDir()
+	program, err := tools.BuildOnce("test/demo")
+	g.Expect(err).NotTo(HaveOccurred())
+	command := exec.CommandContext(t.Context(), program, "-keep", "-cloud", "azure", "-folder", folder)
+	command.Stdout, command.Stderr = t.Output(), t.Output()
+	running, err := process.Start(command)
+	g.Expect(err).NotTo(HaveOccurred())
+	stop := func() int { running.Signal(os.Interrupt); return running.ExitCode() }
+	defer stop()
+	g.Eventually(func() string {
+		g.Expect(running.Done()).NotTo(BeClosed())
+		return filepath.Join(folder, "env")
+	}, "10m", "200ms").Should(BeARegularFile())
+
+	shell := func(script string) (string, error) {
+		bash := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", `source "$1/env"; `+script, "bash", folder)
+		// A request that the settings do not send to loopback gets no further than this proxy, which is not there.
+		bash.Dir, bash.Env, bash.Stderr = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "HTTPS_PROXY=http://127.0.0.1:1", "HTTP_PROXY=http://127.0.0.1:1"}, t.Output()
+		output, err := bash.Output()
+		return string(output), err
+	}
+	machines, err := shell(`kubectl get machines -o jsonpath='{range .items[*]}{.metadata.name}{"\t"}azure{"\t"}{.spec.providerID}{"\n"}{end}'`)
+	g.Expect(strings.Count(machines, "\n"), err).To(Equal(3))
+	g.Expect(shell("simulate list")).To(Equal(machines))
+	g.Expect(shell("simulate lsit 2>&1 || echo $?")).To(MatchRegexp(`(?s)^Usage: .* list .*\n1\n$`))
+
+	g.Expect(shell("capw check win")).To(MatchRegexp(`cloud +pass`))
+	g.Expect(shell("capw orphans")).NotTo(ContainSubstring("win-"))
+	g.Expect(shell("capw pool iis --credentials-secret azure >iis.yaml && capw check -f iis.yaml")).To(MatchRegexp(`cloud +pass`))
+	g.Expect(shell(`kubectl create secret generic aws --from-literal=AccessKeyID=$AWS_ACCESS_KEY_ID --from-literal=SecretAccessKey=$AWS_SECRET_ACCESS_KEY
+		capw pool ec2 --credentials-secret aws --cloud aws --skip-placement |
+			sed 's/^\( *\)instanceType:.*/&\n\1region: us-east-1\n\1subnetID: subnet-0\n\1securityGroupIDs: [sg-0]/' | capw check -f - || true`,
+	)).To(MatchRegexp(`cloud +fail .*InvalidSubnetID.NotFound`), "the simulated EC2 answers")
+
+	g.Expect(shell("kubectl scale machinedeployment win --replicas 0")).To(ContainSubstring("scaled"))
+	g.Eventually(shell, "4m", "1s").WithArguments("simulate list").Should(BeEmpty())
+	g.Expect(stop()).To(BeZero())
+	g.Expect(os.ReadDir(folder)).To(BeEmpty())
+}
