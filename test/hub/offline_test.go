@@ -123,3 +123,16 @@ func TestOfflineWrites(t *testing.T) {
 	n.cut()
 	n.Expect(must(core.Pods(n.name).Get(ctx, "till", get))(n).Status.Message).To(BeEmpty())
 }
+
+func TestAnAnnouncementOutlivesTheHub(t *testing.T) {
+	n := startNode(t, "announce")
+	ctx := t.Context()
+	n.Expect(errorOf(n.clients.CoreV1().Nodes().Get(ctx, n.name, get))).To(Succeed())
+	n.cut()
+	n.Expect(errorOf(n.clients.CoreV1().Nodes().PatchStatus(ctx, n.name, []byte(`{"metadata": {"annotations": {"example.com/mac": "new"}}}`)))).To(Succeed())
+	n.Process.Kill()
+	n.start()
+	n.restore()
+	n.Expect(errorOf(n.clients.CoordinationV1().Leases(corev1.NamespaceNodeLease).Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: n.name}}, create))).To(Succeed())
+	n.Expect(must(n.cluster.Clients.CoreV1().Nodes().Get(ctx, n.name, get))(n).Annotations).To(HaveKeyWithValue("example.com/mac", "new"))
+}

@@ -138,10 +138,11 @@ func TestAStoreThatCannotBeTrustedIsNotServed(t *testing.T) {
 		{"invalid database", overwrite(n.stateFile("store.db"), func(old []byte) []byte { return make([]byte, len(old)) }), true},
 		{"unusable", overwrite(n.stateFile("store.db"), func(old []byte) []byte { return append(old[:8192], bytes.Repeat([]byte{7}, len(old)-8192)...) }), true},
 		{"unusable", overwrite(n.stateFile("store.db"), func(old []byte) []byte { return old[:8192] }), true},
+		{"is damaged", overwrite(n.stateFile("store.db"), func(old []byte) []byte { return bytes.ReplaceAll(old, []byte("nodepool"), []byte("nodepoom")) }), true},
 		{"is not its key", func() { n.Expect(os.Remove(n.stateFile("store.key"))).To(Succeed()) }, true},
 		{"its format is version", func() {
 			db := must(bbolt.Open(n.stateFile("store.db"), 0, nil))(n)
-			n.Expect(errors.Join(db.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("version"), []byte("2")) }), db.Close())).To(Succeed())
+			n.Expect(errors.Join(db.Update(func(tx *bbolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("version"), []byte("99")) }), db.Close())).To(Succeed())
 		}, true},
 		{"another cluster or node", overwrite(n.Config.ClusterCAFile, func([]byte) []byte { return must(kube.NewAuthority())(n).Cert }), false},
 	} {

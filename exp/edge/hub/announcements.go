@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,12 +15,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/capw-project/cluster-api-provider-windows/exp/edge/hub/internal/store"
 	"github.com/capw-project/cluster-api-provider-windows/exp/edge/hub/internal/wire"
 )
 
 // kubeletConditions need no keeping, since the kubelet sends them again.
 var kubeletConditions = []corev1.NodeConditionType{corev1.NodeReady, corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure}
+
+const announcementsName = "announcements"
 
 // announcements are what programs wrote to the Node offline and will not write again. flanneld, for one, gives its MAC
 // address only when it starts, and other nodes cannot reach this one's Pods without it.
@@ -27,22 +32,77 @@ type announcements struct {
 	mu          sync.Mutex
 	annotations map[string]string
 	conditions  map[corev1.NodeConditionType]corev1.NodeCondition
+	// stored is the patch that the store has, if any.
+	stored []byte
 }
 
-// note keeps what an acknowledged write changes.
-func (a *announcements) note(old, wanted wire.Object) error {
-	var before, now corev1.Node
-	if err := errors.Join(old.Into(&before), wanted.Into(&now)); err != nil {
-		return err
+func (a *announcements) isEmpty() bool { return len(a.annotations)+len(a.conditions) == 0 }
+
+// loadAnnouncements takes over those of the hub's last run.
+func (h *hub) loadAnnouncements() error {
+	document, err := h.document(announcementsName)
+	if errors.Is(err, store.ErrMiss) {
+		return nil
 	}
+	var announced corev1.Node
+	if err := errors.Join(err, json.Unmarshal(document.Body, &announced)); err != nil {
+		return fmt.Errorf("reading the stored announcements: %w", err)
+	}
+	h.announcements.stored = document.Body
+	h.announcements.note(&corev1.Node{}, &announced)
+	return nil
+}
+
+// saveAnnouncements needs their lock. If the disk is full they stay in memory, and the next call tries again.
+func (h *hub) saveAnnouncements() {
+	a := &h.announcements
+	patch, err := a.patch()
+	if err != nil || bytes.Equal(patch, a.stored) {
+		return
+	}
+	err = h.store.Commit(func(tx *store.Tx) error {
+		if patch == nil {
+			return tx.DropDocuments(func(name string) bool { return name == announcementsName })
+		}
+		return tx.PutDocument(announcementsName, store.Document{ContentType: string(types.StrategicMergePatchType), Body: patch})
+	})
+	if err == nil {
+		a.stored = patch
+	}
+}
+
+// noteAnnouncements keeps what a patch of the Node changes, before that is acknowledged. The patch is applied on top of
+// the earlier ones, since it may take one of them back.
+func (h *hub) noteAnnouncements(r *request, node wire.Object, body []byte) error {
+	a := &h.announcements
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	earlier, err := a.patch()
+	if earlier != nil {
+		node.Raw, err = strategicpatch.StrategicMergePatch(node.Raw, earlier, &corev1.Node{})
+	}
+	if err != nil {
+		return err
+	}
+	wanted, err := written(r, node, body)
+	var before, now corev1.Node
+	if err := errors.Join(err, node.Into(&before), wanted.Into(&now)); err != nil {
+		return err
+	}
+	a.note(&before, &now)
+	h.saveAnnouncements()
+	return nil
+}
+
+func (a *announcements) note(before, now *corev1.Node) {
 	if a.annotations == nil {
 		a.annotations, a.conditions = map[string]string{}, map[corev1.NodeConditionType]corev1.NodeCondition{}
 	}
 	for key, value := range now.Annotations {
 		// flanneld first writes an empty address, and then the real one only if its watch shows another.
-		if value != before.Annotations[key] && !strings.Contains(value, `"VtepMAC":""`) {
+		if strings.Contains(value, `"VtepMAC":""`) {
+			delete(a.annotations, key)
+		} else if value != before.Annotations[key] {
 			a.annotations[key] = value
 		}
 	}
@@ -54,14 +114,18 @@ func (a *announcements) note(old, wanted wire.Object) error {
 			a.conditions[c.Type] = c
 		}
 	}
-	return nil
 }
 
+// patch is nil if there is nothing to announce.
 func (a *announcements) patch() ([]byte, error) {
+	if a.isEmpty() {
+		return nil, nil
+	}
 	type object = map[string]any
 	patch := object{"metadata": object{"annotations": a.annotations}}
 	var conditions []object
-	for _, c := range a.conditions {
+	for _, kind := range slices.Sorted(maps.Keys(a.conditions)) {
+		c := a.conditions[kind]
 		// The type's own encoding leaves an empty message out, which would keep the old one.
 		conditions = append(conditions, object{
 			"type": c.Type, "status": c.Status, "reason": c.Reason, "message": c.Message,
@@ -79,7 +143,8 @@ func (h *hub) announce(ctx context.Context) {
 	a := &h.announcements
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.annotations)+len(a.conditions) == 0 || !h.link.online() {
+	defer h.saveAnnouncements()
+	if a.isEmpty() || !h.link.online() {
 		return
 	}
 	again, err := h.sendAnnouncements(ctx)

@@ -63,6 +63,9 @@ func Serve(ctx context.Context, config *hubconfig.Config, listening func()) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, h.store.Close()) }()
+	if err := h.loadAnnouncements(); err != nil {
+		return err
+	}
 	h.topology = newTopology(h)
 	h.recorder = newRecorder(h.store, h.topology.noteChange)
 	return h.serve(ctx, listening)

@@ -63,7 +63,12 @@ func TestWhatIsAnnouncedOfflineReachesTheServer(t *testing.T) {
 		offline []string
 		want    string
 	}{
-		"a new MAC address":    {[]string{mac(""), mac("00:15:5d:00:00:02")}, strings.Replace(mac("00:15:5d:00:00:02"), `"name": "till", `, "", 1)},
+		"a new MAC address":          {[]string{mac(""), mac("00:15:5d:00:00:02")}, strings.Replace(mac("00:15:5d:00:00:02"), `"name": "till", `, "", 1)},
+		"a MAC address that is back": {[]string{mac(""), mac("00:15:5d:00:00:02"), mac("")}, ""},
+		"a service that is down again": {
+			[]string{condition("WindowsServicesReady", "True", ""), condition("WindowsServicesReady", "False", "down")},
+			`"metadata": {"annotations": {}}, ` + condition("WindowsServicesReady", "False", "down"),
+		},
 		"the same MAC address": {[]string{mac("")}, ""},
 		"the kubelet's status": {[]string{condition("Ready", "False", "no network")}, ""},
 		"a service that is back": {
@@ -86,8 +91,14 @@ func TestWhatIsAnnouncedOfflineReachesTheServer(t *testing.T) {
 			})
 			g.Expect(call(t, h, http.MethodGet, "/api/v1/nodes/till", "")).To(Equal(http.StatusOK))
 			h.link.flip(errOffline)
+			forgetMemory := func() {
+				h.announcements = announcements{}
+				clear(h.overlay.objects)
+				g.Expect(h.loadAnnouncements()).To(Succeed())
+			}
 			for _, patch := range c.offline {
 				g.Expect(call(t, h, http.MethodPatch, nodeStatus, "{"+patch+"}")).To(Equal(http.StatusOK))
+				forgetMemory()
 			}
 			h.link.flip(nil)
 			h.forgetOfflineStatus()
@@ -97,6 +108,7 @@ func TestWhatIsAnnouncedOfflineReachesTheServer(t *testing.T) {
 			busy.Store(false)
 			for range 2 {
 				g.Expect(call(t, h, http.MethodPut, lease, "{}")).To(Equal(http.StatusOK))
+				forgetMemory()
 			}
 			if c.want != "" {
 				g.Expect(patches).To(Receive(MatchJSON("{" + c.want + "}")))

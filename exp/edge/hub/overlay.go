@@ -79,7 +79,7 @@ func (h *hub) setStatus(r *request, body []byte) (wire.Object, error) {
 		return old, apierrors.NewConflict(schema.GroupResource{Resource: r.key.Resource}, r.key.Name, errors.New("the object has another UID"))
 	}
 	if r.key.Resource == "nodes" && r.Method == http.MethodPatch {
-		if err := h.announcements.note(old, wanted); err != nil {
+		if err := h.noteAnnouncements(r, old, body); err != nil {
 			return old, err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -28,6 +27,14 @@ func (k Key) bytes() []byte {
 	return []byte(strings.Join([]string{k.APIVersion, k.Resource, k.Namespace, k.Name, k.Labels, k.Fields}, separator))
 }
 
+func parseKey(name []byte) (Key, bool) {
+	parts := strings.SplitN(string(name), separator, 6)
+	if len(parts) != 6 {
+		return Key{}, false
+	}
+	return Key{parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]}, true
+}
+
 // Is tells whether the key is of a resource.
 func (k Key) Is(apiVersion, resource string) bool {
 	return k.APIVersion == apiVersion && k.Resource == resource
@@ -38,6 +45,8 @@ type header struct {
 	runtime.TypeMeta
 
 	ResourceVersion string `json:"resourceVersion"`
+	// Sum is that of the objects' checksums.
+	Sum uint32 `json:"sum"`
 }
 
 var headerKey = []byte("header")
@@ -53,42 +62,50 @@ type collection struct {
 	header
 
 	tx     *Tx
+	key    Key
 	bucket *bbolt.Bucket
-	secret bool
 }
 
 func (tx *Tx) collection(key Key) (*collection, error) {
-	c := &collection{tx: tx, bucket: tx.collections.Bucket(key.bytes()), secret: key.Is("v1", "secrets")}
+	c := &collection{tx: tx, key: key, bucket: tx.collections.Bucket(key.bytes())}
 	if c.bucket == nil {
 		return c, ErrMiss
 	}
-	return c, json.Unmarshal(c.bucket.Get(headerKey), &c.header)
+	text, err := c.content(headerKey, c.bucket.Get(headerKey))
+	if err != nil {
+		return c, err
+	}
+	return c, json.Unmarshal(text, &c.header)
 }
+
+func (c *collection) isSecret() bool { return c.key.Is("v1", "secrets") }
 
 func (c *collection) saveHeader() error {
 	text, err := json.Marshal(c.header)
-	return errors.Join(err, c.bucket.Put(headerKey, text))
+	return errors.Join(err, c.bucket.Put(headerKey, c.withChecksum(headerKey, text)))
 }
 
-func (c *collection) put(name string, object wire.Object) error {
-	old := c.bucket.Get([]byte(name))
-	if len(old) > 0 && old[0] == byte(object.Format) && bytes.Equal(old[1:], object.Raw) {
-		return nil
-	}
+// put returns the entry's checksum.
+func (c *collection) put(name []byte, object wire.Object) (uint32, error) {
 	value := []byte{byte(object.Format)}
-	if c.secret {
-		return c.bucket.Put([]byte(name), c.tx.cipher.Seal(value, nil, object.Raw, []byte(name)))
+	if c.isSecret() {
+		value = c.tx.cipher.Seal(value, nil, object.Raw, name)
+	} else {
+		value = append(value, object.Raw...)
 	}
-	return c.bucket.Put([]byte(name), append(value, object.Raw...))
+	if value = c.withChecksum(name, value); bytes.Equal(value, c.bucket.Get(name)) {
+		return storedChecksum(value), nil
+	}
+	return storedChecksum(value), c.bucket.Put(name, value)
 }
 
 // object may refer to the file's memory.
 func (c *collection) object(name, value []byte) (object wire.Object, err error) {
-	if len(value) == 0 {
-		return object, fmt.Errorf("the stored %s is empty", name)
+	if value, err = c.content(name, value); err != nil {
+		return object, err
 	}
 	object = wire.Object{Type: c.TypeMeta, Format: wire.Format(value[0]), Raw: value[1:]}
-	if c.secret {
+	if c.isSecret() {
 		object.Raw, err = c.tx.cipher.Open(nil, nil, object.Raw, name)
 	}
 	return object, err
@@ -102,23 +119,28 @@ func (tx *Tx) Version(key Key) (string, error) {
 
 // Replace stores a complete list.
 func (tx *Tx) Replace(key Key, list *wire.List) (err error) {
-	c := &collection{header: header{list.Type, list.ResourceVersion}, tx: tx, secret: key.Is("v1", "secrets")}
+	c := &collection{header: header{TypeMeta: list.Type, ResourceVersion: list.ResourceVersion}, tx: tx, key: key}
 	if c.bucket, err = tx.collections.CreateBucketIfNotExists(key.bytes()); err != nil {
 		return err
 	}
-	listed := map[string]bool{string(headerKey): true}
+	checksums := map[string]uint32{string(headerKey): 0}
 	for _, item := range list.Items {
 		meta, err := item.Meta()
 		if err != nil {
 			return err
 		}
 		name := meta.Namespace + "/" + meta.Name
-		listed[name] = true
-		if err := c.put(name, item); err != nil {
+		if checksums[name], err = c.put([]byte(name), item); err != nil {
 			return err
 		}
 	}
-	return errors.Join(deleteKeys(c.bucket, func(name string) bool { return !listed[name] }), c.saveHeader())
+	for _, checksum := range checksums {
+		c.Sum += checksum
+	}
+	return errors.Join(c.saveHeader(), deleteKeys(c.bucket, func(name string) bool {
+		_, listed := checksums[name]
+		return !listed
+	}))
 }
 
 func deleteKeys(bucket *bbolt.Bucket, unwanted func(string) bool) error {
@@ -147,11 +169,15 @@ func (tx *Tx) Apply(key Key, after string, event wire.Event, meta *metav1.Object
 		return true, err
 	}
 	c.ResourceVersion = meta.ResourceVersion
-	switch name := meta.Namespace + "/" + meta.Name; event.Type {
+	name := []byte(meta.Namespace + "/" + meta.Name)
+	switch old := storedChecksum(c.bucket.Get(name)); event.Type {
 	case watch.Added, watch.Modified:
-		c.TypeMeta, err = event.Object.Type, c.put(name, event.Object)
+		var checksum uint32
+		checksum, err = c.put(name, event.Object)
+		c.TypeMeta, c.Sum = event.Object.Type, c.Sum-old+checksum
 	case watch.Deleted:
-		err = errors.Join(c.bucket.Delete([]byte(name)), tx.Drop(Key{APIVersion: key.APIVersion, Resource: key.Resource, Namespace: meta.Namespace, Name: meta.Name}))
+		c.Sum -= old
+		err = errors.Join(c.bucket.Delete(name), tx.Drop(Key{APIVersion: key.APIVersion, Resource: key.Resource, Namespace: meta.Namespace, Name: meta.Name}))
 	}
 	return true, errors.Join(err, c.saveHeader())
 }
@@ -163,10 +189,7 @@ func (tx *Tx) List(key Key, filter func(wire.Object) bool) (*wire.List, error) {
 		return nil, err
 	}
 	list := &wire.List{Type: c.TypeMeta, ListMeta: metav1.ListMeta{ResourceVersion: c.ResourceVersion}}
-	return list, c.bucket.ForEach(func(name, value []byte) error {
-		if bytes.Equal(name, headerKey) {
-			return nil
-		}
+	err = c.each(func(name, value []byte) error {
 		object, err := c.object(name, value)
 		if err == nil && (filter == nil || filter(object)) {
 			object.Raw = bytes.Clone(object.Raw)
@@ -174,6 +197,10 @@ func (tx *Tx) List(key Key, filter func(wire.Object) bool) (*wire.List, error) {
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return list, nil
 }
 
 // Find returns the newest copy of an object in any collection, or nil if it is known not to exist.
@@ -190,6 +217,9 @@ func (tx *Tx) Find(key Key) (*wire.Object, error) {
 		value := c.bucket.Get(name)
 		if value == nil {
 			if other.covers(key) {
+				if err := c.verify(); err != nil {
+					return nil, err
+				}
 				absentAt = append(absentAt, c.ResourceVersion)
 			}
 			continue
@@ -232,8 +262,8 @@ func (tx *Tx) Keys(apiVersion, resource string) []Key {
 	var keys []Key
 	prefix, cursor := []byte(apiVersion+separator+resource+separator), tx.collections.Cursor()
 	for name, _ := cursor.Seek(prefix); bytes.HasPrefix(name, prefix); name, _ = cursor.Next() {
-		if parts := strings.SplitN(string(name[len(prefix):]), separator, 4); len(parts) == 4 {
-			keys = append(keys, Key{apiVersion, resource, parts[0], parts[1], parts[2], parts[3]})
+		if key, ok := parseKey(name); ok {
+			keys = append(keys, key)
 		}
 	}
 	return keys

@@ -1,6 +1,9 @@
 package store
 
-import "bytes"
+import (
+	"bytes"
+	"fmt"
+)
 
 // Document is an answer that belongs to no collection, such as discovery or a token.
 type Document struct {
@@ -20,8 +23,11 @@ func (tx *Tx) Document(name string) (Document, error) {
 		return Document{}, ErrMiss
 	}
 	plain, err := tx.cipher.Open(nil, nil, sealed, []byte(name))
+	if err != nil {
+		return Document{}, fmt.Errorf("a stored document is damaged: %w", err)
+	}
 	contentType, body, _ := bytes.Cut(plain, []byte("\n"))
-	return Document{string(contentType), body}, err
+	return Document{string(contentType), body}, nil
 }
 
 // DropDocuments forgets documents by their names.

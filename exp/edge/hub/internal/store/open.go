@@ -20,11 +20,16 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/exp/edge/hub/internal/private"
 )
 
-// version is that of the format, which docs/hub.md describes.
-const version = "1"
+// The versions of the format, which docs/hub.md describes.
+const (
+	uncheckedVersion = "1"
+	version          = "2"
+)
 
 var (
 	metaBucket, collectionsBucket, documentsBucket = []byte("meta"), []byte("collections"), []byte("documents")
+
+	versionKey = []byte("version")
 
 	errUnusable = errors.New("the store is unusable")
 	errForeign  = errors.New("the store belongs to another cluster or node")
@@ -121,9 +126,9 @@ func hasBuckets(tx *bbolt.Tx) error {
 func (s *Store) check(tx *bbolt.Tx, owners []string) error {
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
-		return nil
+		return tx.ForEach(func([]byte, *bbolt.Bucket) error { return fmt.Errorf("%w: its version is missing", errUnusable) })
 	}
-	if found := string(meta.Get([]byte("version"))); found != version {
+	if found := string(meta.Get(versionKey)); found != version && found != uncheckedVersion {
 		return fmt.Errorf("%w: its format is version %q, and this hub reads version %s", errUnusable, found, version)
 	}
 	if _, err := s.cipher.Open(nil, nil, meta.Get([]byte("keyCheck")), nil); err != nil {
@@ -132,12 +137,14 @@ func (s *Store) check(tx *bbolt.Tx, owners []string) error {
 	if !slices.ContainsFunc(strings.Fields(string(meta.Get([]byte("owners")))), func(owner string) bool { return slices.Contains(owners, owner) }) {
 		return errForeign
 	}
-	// This visits every page, so that damage shows now and not in the middle of an outage.
-	_ = tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
-		bucket.Inspect()
-		return nil
-	})
-	return hasBuckets(tx)
+	if err := hasBuckets(tx); err != nil {
+		return err
+	}
+	// Damage shows now, and not in the middle of an outage.
+	if err := s.wrap(tx).verify(); err != nil {
+		return fmt.Errorf("%w: %w", errUnusable, err)
+	}
+	return nil
 }
 
 func (s *Store) claim(tx *bbolt.Tx, owners []string) error {
@@ -147,6 +154,6 @@ func (s *Store) claim(tx *bbolt.Tx, owners []string) error {
 		}
 	}
 	meta := tx.Bucket(metaBucket)
-	return errors.Join(meta.Put([]byte("version"), []byte(version)), meta.Put([]byte("owners"), []byte(strings.Join(owners, " "))),
+	return errors.Join(s.addChecksums(tx), meta.Put(versionKey, []byte(version)), meta.Put([]byte("owners"), []byte(strings.Join(owners, " "))),
 		meta.Put([]byte("keyCheck"), s.cipher.Seal(nil, nil, nil, nil)))
 }

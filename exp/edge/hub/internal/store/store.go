@@ -3,6 +3,7 @@ package store
 
 import (
 	"crypto/cipher"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -23,20 +24,22 @@ type Store struct {
 	failedAt      atomic.Pointer[time.Time]
 }
 
-// change is a write, or a reader's wait for the writes before it.
+// change is a write, a wait for the end of its transaction, or both.
 type change struct {
 	write     func(*Tx) error
-	committed chan struct{}
+	committed chan error
 }
 
 // Tx is a transaction. What it returns stays valid after it.
 type Tx struct {
 	collections, documents *bbolt.Bucket
 	cipher                 cipher.AEAD
+	// unchecked is for version 1, which is read as it is while the disk has no room to bring it up to date.
+	unchecked bool
 }
 
 func (s *Store) wrap(tx *bbolt.Tx) *Tx {
-	return &Tx{tx.Bucket(collectionsBucket), tx.Bucket(documentsBucket), s.cipher}
+	return &Tx{tx.Bucket(collectionsBucket), tx.Bucket(documentsBucket), s.cipher, string(tx.Bucket(metaBucket).Get(versionKey)) == uncheckedVersion}
 }
 
 // Write queues a change. If it fails, so do those that share its transaction.
@@ -49,15 +52,28 @@ func (s *Store) enqueue(c change) {
 	}
 }
 
-// Read sees every change that was queued before it.
-func (s *Store) Read(read func(*Tx) error) error {
-	committed := make(chan struct{})
-	s.enqueue(change{committed: committed})
+// Commit is Write for a caller that waits until the disk has the change.
+func (s *Store) Commit(write func(*Tx) error) error {
+	committed := make(chan error, 1)
+	s.enqueue(change{write, committed})
 	select {
-	case <-committed:
+	case err := <-committed:
+		return err
 	case <-s.stopped:
+		return errors.New("the store is closed")
 	}
-	return s.db.View(func(tx *bbolt.Tx) error { return read(s.wrap(tx)) })
+}
+
+// Read sees every change that was queued before it. A collection that it finds damaged is dropped, to be fetched again.
+func (s *Store) Read(read func(*Tx) error) error {
+	// What is there can be read, whatever became of those changes.
+	_ = s.Commit(nil)
+	err := s.db.View(func(tx *bbolt.Tx) error { return read(s.wrap(tx)) })
+	if damaged, ok := errors.AsType[damagedError](err); ok {
+		slog.Error("Dropping a part of the store; check the disk", "of", damaged.key, "cause", err)
+		s.Write(func(tx *Tx) error { return tx.Drop(damaged.key) })
+	}
+	return err
 }
 
 // Failing tells whether a write has failed lately. On a full disk small writes still succeed, so the last says little.
@@ -93,8 +109,12 @@ func (s *Store) commit(first change) {
 		next := <-s.queue
 		batch, writes = append(batch, next), writes || next.write != nil
 	}
+	var err error
 	if writes {
-		s.note(s.db.Update(func(tx *bbolt.Tx) error {
+		err = s.db.Update(func(tx *bbolt.Tx) error {
+			if err := s.addChecksums(tx); err != nil {
+				return err
+			}
 			for _, c := range batch {
 				if c.write == nil {
 					continue
@@ -104,11 +124,12 @@ func (s *Store) commit(first change) {
 				}
 			}
 			return nil
-		}))
+		})
+		s.note(err)
 	}
 	for _, c := range batch {
 		if c.committed != nil {
-			close(c.committed)
+			c.committed <- err
 		}
 	}
 }
