@@ -30,8 +30,13 @@ type provider struct {
 }
 
 var providers = map[string]provider{
-	"bootstrap":      {windowsbootstrapconfig.SetupWebhooks, setupBootstrap, clusterv1.ClusterNameLabel, "-kubeconfig"},
+	"bootstrap":      {setupBootstrapWebhooks, setupBootstrap, clusterv1.ClusterNameLabel, "-kubeconfig"},
 	"infrastructure": {windowsmachine.SetupWebhooks, setupInfrastructure, windowsmachine.CredentialsLabel, ""},
+}
+
+// setupBootstrapWebhooks heeds no gate, since the kinds of exp exist without theirs.
+func setupBootstrapWebhooks(manager ctrl.Manager) error {
+	return errors.Join(windowsbootstrapconfig.SetupWebhooks(manager), site.SetupWebhook(manager))
 }
 
 func setupBootstrap(ctx context.Context, manager ctrl.Manager, s *settings) error {

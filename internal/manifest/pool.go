@@ -19,6 +19,7 @@ import (
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	edgev1 "github.com/capw-project/cluster-api-provider-windows/exp/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/machinekind"
 )
@@ -105,6 +106,12 @@ func (p *Pool) add(object *Object) ([]string, field.ErrorList) {
 			return cloud.ValidateTemplate(&machine.Spec, machine.Path)
 		}
 		return cloud.Validate(&machine.Spec, machine.Path)
+	case "WindowsEdgeSite":
+		site, err := newPart[edgev1.WindowsEdgeSiteSpec](object, false)
+		if err != nil {
+			return nil, field.ErrorList{err}
+		}
+		return nil, site.Spec.Validate()
 	default:
 		return nil, nil
 	}

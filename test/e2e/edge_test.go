@@ -163,8 +163,8 @@ func TestEdgeSiteRefusals(t *testing.T) {
 	p.awaitSite("Ready", "^Unknown WaitingForMachines: 1 of 1")
 	p.Expect(p.vms()).To(BeEmpty())
 
-	p.Expect(p.patchSite(`{"spec":{"selector":{"matchExpressions":[{"key":"a","operator":"Near"}]}}}`)).To(Succeed())
-	p.awaitSite("Ready", "^False InvalidSite: spec.selector")
+	p.Expect(p.patchSite(`{"spec":{"selector":{"matchExpressions":[{"key":"a","operator":"in","values":["b"]}]}}}`)).To(
+		MatchError(ContainSubstring("spec.selector.matchExpressions[0].operator")))
 
 	// Without its site a Machine is an ordinary one, and a site that comes later cannot help it.
 	p.Expect(p.Management.Delete(t.Context(), p.site)).To(Succeed())

@@ -44,3 +44,23 @@ webhooks:
     resources:
     - windowsbootstrapconfigtemplates
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-bootstrap-cluster-x-k8s-io-v1alpha1-windowsedgesite
+  failurePolicy: Fail
+  name: validation.windowsedgesite.bootstrap.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - bootstrap.cluster.x-k8s.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - windowsedgesites
+  sideEffects: None

@@ -46,7 +46,7 @@ func Choose(sites []edgev1.WindowsEdgeSite, machine *clusterv1.Machine) (windows
 			continue
 		}
 		switch selected, err := selects(site, machine); {
-		case err != nil:
+		case err != nil && mayMean(site, machine):
 			// A node that joined without its hub would have to be replaced.
 			return nil, refuse("WindowsEdgeSite %s may be meant for this Machine: %v", site.Name, err)
 		case selected && found != nil:

@@ -110,3 +110,27 @@ func TestMachineGetsTheOneSiteThatSelectsIt(t *testing.T) {
 	machine.Labels["b"] = ""
 	g.Expect(extender.ExtensionFor(t.Context(), machine)).Error().To(MatchError(ContainSubstring("a and b both select")))
 }
+
+func TestAnInvalidSiteBlocksOnlyTheMachinesThatItMeans(t *testing.T) {
+	g := NewWithT(t)
+	machine := &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"pool": "win"}}}
+	machine.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{APIGroup: edgev1.GroupVersion.Group, Kind: "WindowsBootstrapConfig"}
+	for selector, blocks := range map[string]bool{
+		`matchExpressions: [{key: pool, operator: in, values: [shop]}]`:                             false,
+		`matchExpressions: [{key: pool, operator: in, values: [win]}]`:                              true,
+		`matchExpressions: [{key: pool, operator: notin, values: [win]}]`:                           false,
+		`matchExpressions: [{key: pool, operator: notin, values: [shop]}]`:                          true,
+		`matchExpressions: [{key: pool, operator: doesnotexist}]`:                                   false,
+		`matchExpressions: [{key: site, operator: In}]`:                                             false,
+		`matchExpressions: [{key: pool, operator: Near}]`:                                           true,
+		`{matchLabels: {site: shop}, matchExpressions: [{key: pool, operator: in, values: [win]}]}`: false,
+		`matchLabels: {"a pool": win}`:                                                              false,
+	} {
+		var site edgev1.WindowsEdgeSite
+		g.Expect(yaml.UnmarshalStrict([]byte(selector), &site.Spec.Selector)).To(Succeed())
+		g.Expect(site.Spec.Validate()).To(ContainElement(HaveField("Field", HavePrefix("spec.selector"))), selector)
+		extension, err := Choose([]edgev1.WindowsEdgeSite{site}, machine)
+		g.Expect(extension).To(BeNil())
+		g.Expect(err != nil).To(Equal(blocks), selector)
+	}
+}

@@ -49,6 +49,27 @@ func selects(site *edgev1.WindowsEdgeSite, machine *clusterv1.Machine) (bool, er
 	return err == nil && matches(parsed, machine), err
 }
 
+// mayMean reads a selector that is not valid as its author meant it. An operator may be in any case, and one that is
+// not known stands for having the label, with one of the values if there are any.
+func mayMean(site *edgev1.WindowsEdgeSite, machine *clusterv1.Machine) bool {
+	meant := site.Spec.Selector.DeepCopy()
+	for i := range meant.MatchExpressions {
+		switch e := &meant.MatchExpressions[i]; {
+		case strings.EqualFold(string(e.Operator), string(metav1.LabelSelectorOpDoesNotExist)):
+			e.Operator, e.Values = metav1.LabelSelectorOpDoesNotExist, nil
+		case strings.EqualFold(string(e.Operator), string(metav1.LabelSelectorOpNotIn)) && len(e.Values) > 0:
+			e.Operator = metav1.LabelSelectorOpNotIn
+		case len(e.Values) > 0:
+			e.Operator = metav1.LabelSelectorOpIn
+		default:
+			e.Operator = metav1.LabelSelectorOpExists
+		}
+	}
+	// What is still wrong is a key or a value that no Machine can have.
+	parsed, err := metav1.LabelSelectorAsSelector(meant)
+	return err == nil && matches(parsed, machine)
+}
+
 // machines returns those that the site selects, and those that it has marked and selects no longer. They belong to the
 // cache.
 func (s *scope) machines(ctx context.Context) (selected, left []*clusterv1.Machine, err error) {
