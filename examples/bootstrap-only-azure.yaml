@@ -15,7 +15,6 @@ spec:
       bootstrap:
         configRef: {apiGroup: bootstrap.cluster.x-k8s.io, kind: WindowsBootstrapConfigTemplate, name: win}
       infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureMachineTemplate, name: win}
-      deletion: {nodeDrainTimeoutSeconds: 1800}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1alpha1
 kind: WindowsBootstrapConfigTemplate

@@ -218,7 +218,6 @@ spec:
       bootstrap:
         configRef: {apiGroup: bootstrap.cluster.x-k8s.io, kind: WindowsBootstrapConfigTemplate, name: "${CLUSTER_NAME}-${WINDOWS_POOL:=win}"}
       infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: WindowsMachineTemplate, name: "${CLUSTER_NAME}-${WINDOWS_POOL:=win}"}
-      deletion: {nodeDrainTimeoutSeconds: 1800}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1alpha1
 kind: WindowsBootstrapConfigTemplate

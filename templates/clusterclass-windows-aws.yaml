@@ -23,7 +23,6 @@ spec:
           templateRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1alpha1, kind: WindowsBootstrapConfigTemplate, name: windows-aws}
         infrastructure:
           templateRef: {apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1, kind: WindowsMachineTemplate, name: windows-aws}
-        deletion: {nodeDrainTimeoutSeconds: 1800}
         healthCheck:
           checks:
             # The bootstrap's own deadline of an hour comes first, since it says why.

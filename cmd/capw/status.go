@@ -148,6 +148,7 @@ func diagnoseAll(ctx context.Context, management *connection, namespace string, 
 		machine := &machines[i]
 		configKey, vmKey := partsOf(machine)
 		reports[i] = *diagnosis.Of(machine, configs[configKey])
+		reports[i].Deletion = diagnosis.DeletionOf(machine)
 		if vm := vms[vmKey]; vm != nil {
 			reports[i].Image, _ = diagnosis.Requested(vm)
 		}

@@ -31,8 +31,8 @@ func newWhyCommand() *cobra.Command {
 		Use:   "why MACHINE",
 		Short: "Show a Machine's timeline, and why it has not joined",
 		Long: `Why shows what happened to a Machine, from its VM through each step and certificate to its Node, with the cause of a
-failure and the end of the node's log. MACHINE may also be the name of its Node, or of a failed Machine that has been
-deleted.
+failure and the end of the node's log. For a Machine that is being deleted it shows what that waits for, such as a
+disruption budget. MACHINE may also be the name of its Node, or of a failed Machine that has been deleted.
 
 It exits with 2 if the Machine is Blocked, NeverRan, Failed or Unhealthy, or has failed a health check.`,
 		Example: `  capw why win-7d9f4-x2k8p
@@ -83,14 +83,19 @@ func findReport(command *cobra.Command, management *connection, name string) (*d
 			return nil, fmt.Errorf("several Machines have a Node %s; name the Machine, which capw status shows", name)
 		}
 	}
-	if found >= 0 && machines[found].DeletionTimestamp.IsZero() {
-		return investigate(command, management, &machines[found])
+	var deletion string
+	if found >= 0 {
+		if machines[found].DeletionTimestamp.IsZero() {
+			return investigate(command, management, &machines[found])
+		}
+		deletion = diagnosis.DeletionOf(&machines[found])
 	}
 
 	// The record was made before the deletion took the evidence away.
 	records, err := diagnosis.Records(ctx, management, management.namespace)
 	for _, record := range records {
 		if (record.Name == name || record.Node == name) && (found < 0 || record.Created.Equal(&machines[found].CreationTimestamp)) {
+			record.Deletion = deletion
 			return &record, nil
 		}
 	}
@@ -120,6 +125,7 @@ func investigate(command *cobra.Command, management *connection, machine *cluste
 		evidence.Config = &config
 	}
 	report := diagnosis.Of(machine, evidence.Config)
+	report.Deletion = diagnosis.DeletionOf(machine)
 	image, requested := diagnosis.Requested(&vm)
 	report.Image, evidence.VMRequested = cmp.Or(image, report.Image), requested
 
@@ -200,7 +206,7 @@ func writeReport(out io.Writer, r *diagnosis.Report) {
 	if r.NeedsAttention() {
 		heading = "Cause"
 	}
-	for _, section := range [][2]string{{heading, r.Cause}, {"End of the log", r.LogTail}} {
+	for _, section := range [][2]string{{heading, r.Cause}, {"End of the log", r.LogTail}, {"Deletion", r.Deletion}} {
 		if text := strings.TrimRight(section[1], "\n"); text != "" {
 			row(out, "\n"+section[0]+":\n  "+strings.NewReplacer("\n", "\n  ", "\t", "    ").Replace(text))
 		}

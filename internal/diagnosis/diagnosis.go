@@ -47,6 +47,8 @@ type Report struct {
 	Created metav1.Time `json:"created"`
 	// Deleted is when the deletion began.
 	Deleted metav1.Time `json:"deleted,omitzero"`
+	// Deletion is what the deletion waits for now, so a record has none. See DeletionOf.
+	Deletion string `json:"deletion,omitempty"`
 
 	State State  `json:"state"`
 	Step  string `json:"step,omitempty"`
@@ -109,6 +111,15 @@ func Of(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapConfig) 
 		r.Deadline = config.Status.Deadline
 	}
 	return r
+}
+
+// DeletionOf tells what a Machine's deletion waits for. Cluster API quotes the API server's refusal of each eviction,
+// which names the disruption budget.
+func DeletionOf(machine *clusterv1.Machine) string {
+	if !conditions.IsTrue(machine, clusterv1.MachineDeletingCondition) {
+		return ""
+	}
+	return workload.Printable(conditions.GetMessage(machine, clusterv1.MachineDeletingCondition))
 }
 
 func classify(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapConfig) (State, *metav1.Condition) {

@@ -18,9 +18,8 @@ import (
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 )
 
-// Windows boots, pulls images and stops containers several times slower than Linux.
+// Windows boots and pulls images several times slower than Linux.
 const (
-	drainSeconds   int32 = 1800
 	startupSeconds int32 = 3600
 	// graceSeconds outlasts a reboot for updates, and leaves time to look at a failed bootstrap.
 	graceSeconds int32 = 900
@@ -100,7 +99,6 @@ func (p *Pool) deployment(config, machine client.Object) *clusterv1.MachineDeplo
 				FailureDomain:     p.FailureDomain,
 				Bootstrap:         clusterv1.Bootstrap{ConfigRef: referenceTo(config)},
 				InfrastructureRef: referenceTo(machine),
-				Deletion:          clusterv1.MachineDeletionSpec{NodeDrainTimeoutSeconds: new(drainSeconds)},
 			},
 		},
 	}}

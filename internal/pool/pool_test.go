@@ -2,6 +2,8 @@ package pool_test
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -39,4 +41,18 @@ func TestOSTaint(t *testing.T) {
 	openShift := pool.WithOSTaint(nil, bootstrapv1.DistributionOpenShift)
 	g.Expect(openShift).To(ConsistOf(HaveField("Value", "Windows")))
 	g.Expect(pool.WithOSTaint(openShift, "")).To(Equal(openShift))
+}
+
+// When one of these runs out, Cluster API removes the VM under a protected pod or an attached volume.
+func TestNoPoolCutsADrainShort(t *testing.T) {
+	g := NewWithT(t)
+	const timeouts = `node(Drain|VolumeDetach)Timeout`
+	g.Expect(pool.YAML((&pool.Pool{Name: "win"}).Objects()...)).NotTo(MatchRegexp(timeouts))
+	for _, folder := range []string{"templates", "examples"} {
+		files, err := filepath.Glob(filepath.Join("..", "..", folder, "*.yaml"))
+		g.Expect(files, err).NotTo(BeEmpty())
+		for _, file := range files {
+			g.Expect(os.ReadFile(file)).NotTo(MatchRegexp(timeouts), file)
+		}
+	}
 }

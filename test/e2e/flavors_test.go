@@ -71,7 +71,7 @@ func testFlavors(t *testing.T, m *rig.Management) {
 			}
 			g.Expect(check.Checks.NodeStartupTimeoutSeconds).To(HaveValue(BeNumerically(">", 3600)))
 			g.Expect(check.Checks.UnhealthyMachineConditions).To(ContainElement(HaveField("Type", clusterv1.MachineBootstrapConfigReadyCondition)))
-			g.Expect(machine.Deletion.NodeDrainTimeoutSeconds).To(HaveValue(BeNumerically(">=", 1800)))
+			g.Expect(machine.Deletion).To(And(HaveField("NodeDrainTimeoutSeconds", BeNil()), HaveField("NodeVolumeDetachTimeoutSeconds", BeNil())))
 			var config bootstrapv1.WindowsBootstrapConfigTemplate
 			g.Expect(m.Get(t.Context(), client.ObjectKey{Namespace: name, Name: machine.Bootstrap.ConfigRef.Name}, &config)).To(Succeed())
 			g.Expect(config.Spec.Template.Spec.Kubelet.Taints).To(ConsistOf(HaveField("Key", "os")))

@@ -7,8 +7,13 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/lighthost"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/process"
 )
 
@@ -105,4 +110,36 @@ func TestWhyNamesAScriptThatNeverRan(t *testing.T) {
 	o.Expect(p.Scale(t.Context(), 0)).To(Succeed())
 	p.Eventually(p.machines).Should(BeEmpty())
 	o.Expect(o.capw("why", machine, "-o", "json")).To(exitsWith(2, `"state": "NeverRan"`, `"deleted": "2`))
+}
+
+func TestWhyNamesTheBudgetThatHoldsADrain(t *testing.T) {
+	t.Parallel()
+	ctx, p, o := t.Context(), newPool(t, "whybudget", 1), newOperator(t, "whybudget")
+	p.prepareHosts(lighthost.Prepare(false, func(err error) { t.Error(err) }))
+	p.create()
+	machine := p.awaitReady()[0]
+
+	// The rig runs neither this pod nor the disruption controller, so the test writes their statuses.
+	meta := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: p.name, Labels: map[string]string{"app": p.name}}
+	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: machine.Status.NodeRef.Name, Containers: []corev1.Container{{Name: "web", Image: "web"}}}}
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
+		MaxUnavailable: new(intstr.FromInt32(0)), Selector: &metav1.LabelSelector{MatchLabels: meta.Labels},
+	}}
+	for object, status := range map[client.Object]string{
+		pod:    `{"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}`,
+		budget: `{"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1}`,
+	} {
+		p.Expect(p.Workload.Create(ctx, object)).To(Succeed())
+		p.Expect(p.Workload.Status().Patch(ctx, object, mergePatch(`{"status": %s}`, status))).To(Succeed())
+	}
+
+	p.Expect(p.Scale(ctx, 0)).To(Succeed())
+	const held = `Pod default/whybudget: .*The disruption budget whybudget needs 1 healthy pods`
+	p.Eventually(func() operatorResult { return o.capw("why", machine.Name) }).Should(HaveField("Stdout", MatchRegexp(`(?s)Deletion:\n.*`+held)))
+	o.Expect(o.capw("status", "-o", "json")).To(exitsWith(0, `"deletion": .*`+held))
+	p.Expect(p.vms()).To(HaveLen(1))
+
+	p.Expect(p.Workload.Delete(ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
+	p.Eventually(p.machines).Should(BeEmpty())
+	p.Expect(p.vms()).To(BeEmpty())
 }
