@@ -20,7 +20,7 @@ import (
 const importHelp = `
 
 It needs no cluster and changes nothing. Standard error lists what is skipped and each field that is not carried over.
-If any pool would be invalid, nothing is printed.`
+Nothing is printed if any pool would be invalid, or would lose a protection or a script that --drop does not name.`
 
 func newImportEksctlCommand() *cobra.Command {
 	f := importFlags{convert: importer.Eksctl}
@@ -71,6 +71,7 @@ func (f *importFlags) complete(command *cobra.Command) *cobra.Command {
 	flags.StringVarP(&f.Namespace, "namespace", "n", "", "The Cluster's namespace. Default: none is printed.")
 	flags.StringVar(&f.Identity, "credentials-secret", "", "The Secret beside the Cluster that holds the cloud's credentials. Default: the manager's own, where it allows that.")
 	flags.BoolVar(&f.OwnGPUDrivers, "own-gpu-drivers", false, "Allow a GPU size on a stock image, because you install the drivers.")
+	flags.StringArrayVar(&f.Drop, "drop", nil, "Import without this protection or script, which is otherwise an error. The error gives the `FIELD`. May be repeated.")
 	f.output.addTo(command)
 	require(command, "filename")
 	return command

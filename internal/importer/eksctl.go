@@ -55,7 +55,7 @@ func convertClusterConfig(r *run, cluster *value) {
 		cluster.dealtWith = true
 	}
 	cluster.ignore("status")
-	cluster.dropUnread("a pool has no such setting, and the cluster stays as it is")
+	cluster.dropUnread((*value).drop, "a pool has no such setting, and the cluster stays as it is")
 }
 
 var eksVersion = regexp.MustCompile(`^1\.\d+$`)
@@ -96,7 +96,7 @@ func (g nodeGroup) convertNode() {
 		g.setRuntime("docker")
 	}
 	g.convertSSH(group.get("ssh"))
-	group.get("kubeletExtraConfig").drop("on EKS the AMI writes the kubelet's config; use kubelet.extraArgs")
+	group.get("kubeletExtraConfig").dropProtection("on EKS the AMI writes the kubelet's config; use kubelet.extraArgs")
 	group.get("updateConfig").drop("set the MachineDeployment's spec.rollout.strategy")
 	group.get("nodeRepairConfig").drop("the pool's MachineHealthCheck replaces unhealthy nodes")
 }
@@ -131,7 +131,7 @@ func (g nodeGroup) convertTaints(taints *value) {
 
 func (g nodeGroup) convertSSH(ssh *value) {
 	name, key, path := ssh.get("publicKeyName"), ssh.get("publicKey"), ssh.get("publicKeyPath")
-	ssh.get("sourceSecurityGroupIds").drop("CAPW opens no port for SSH; allow it in one of the pool's security groups")
+	ssh.get("sourceSecurityGroupIds").dropProtection("CAPW opens no port for SSH; allow it in one of the pool's security groups")
 	// Naming a key is enough to allow it.
 	if !ssh.get("allow").flag(name.isSet() || key.isSet() || path.isSet()) {
 		for _, unused := range []*value{name, key, path} {

@@ -31,7 +31,7 @@ func (g nodeGroup) convertCommands() {
 	before, after := strings.Join(commands.texts(), "\n"), ""
 	if override.isSet() {
 		if join, err := splitOverride(before, override.text()); err != nil {
-			override.drop(err.Error() + "; CAPW calls Start-EKSBootstrap.ps1 itself, so move the rest to the pool's preJoin, postJoin and kubelet.extraArgs")
+			override.dropProtection(err.Error() + "; CAPW calls Start-EKSBootstrap.ps1 itself, so move the rest to the pool's preJoin, postJoin and kubelet.extraArgs")
 		} else {
 			before, after = join.before, join.after
 			g.convertJoin(join.parameters, override)

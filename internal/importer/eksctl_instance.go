@@ -43,10 +43,13 @@ func (g nodeGroup) convertInstance() {
 	if vm.InstanceProfile = profile.text(); vm.InstanceProfile == "" {
 		profile.note("not set, so the nodes take a Linux worker's instance profile; set one whose role may join as a Windows node")
 	}
-	group.get("iam").dropUnread("CAPW makes no IAM role; give the role of the pool's aws.instanceProfile what it needs")
+	if profile.isSet() {
+		group.get("iam", "instanceRoleARN").drop("the nodes have the role of their instance profile")
+	}
+	group.get("iam").dropUnread((*value).dropByName, "CAPW makes no IAM role; give the role of the pool's aws.instanceProfile what it needs")
 	group.get("disableIMDSv1").given(true, alwaysIMDSv2)
 	group.get("disablePodIMDS").given(true, alwaysIMDSv2)
-	group.get("launchTemplate").drop("CAPW uses no launch template; copy its settings into the pool")
+	group.get("launchTemplate").dropProtection("CAPW uses no launch template; copy its settings into the pool")
 }
 
 // eksctl takes a family in any case.
@@ -119,7 +122,14 @@ func (g nodeGroup) convertSecurityGroups(groups *value) {
 		g.Machine.AWS.SecurityGroupIDs = g.from("aws.securityGroupIDs", ids).texts()
 		return
 	}
-	for _, part := range []*value{ids, local, shared} {
-		part.drop("the nodes take the cluster's or a worker's security groups; to choose, list all of them in the pool's aws.securityGroupIDs")
+	const why = "the nodes take the cluster's or a worker's security groups; to choose, list all of them in the pool's aws.securityGroupIDs"
+	ids.dropProtection(why)
+	for _, with := range []*value{local, shared} {
+		// True is eksctl's default, and false keeps the nodes apart.
+		if with.differsFrom(true) {
+			with.dropProtection(why)
+		} else {
+			with.drop(why)
+		}
 	}
 }

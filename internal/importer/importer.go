@@ -20,6 +20,8 @@ type Options struct {
 	// Identity names the Secret with the cloud's credentials.
 	Identity      string
 	OwnGPUDrivers bool
+	// Drop names the protections and scripts that may be left out.
+	Drop []string
 
 	// ReadKey reads a public key's file that an eksctl config names.
 	ReadKey func(path string) ([]byte, error)
@@ -44,6 +46,8 @@ type run struct {
 	drafts         []*draft
 	notes, skipped []string
 	problems       []error
+	// droppable are the names that Drop may have.
+	droppable []string
 }
 
 // format is one tool's kind of object.
@@ -75,6 +79,10 @@ func (f format) importFile(ctx context.Context, file *manifest.File, options Opt
 		r.problems = append(r.problems, fmt.Errorf("%s: holds no %s; check that it is the right file", file.Name, f.wanted))
 	}
 	objects := r.build(ctx)
+	// In a file that is wrong, a field may not have been reached.
+	if len(r.problems) == 0 {
+		r.checkDrops(file.Name)
+	}
 	if len(r.problems) > 0 {
 		return Result{Notes: r.skipped}, errors.Join(unique(r.problems, error.Error)...)
 	}

@@ -45,7 +45,26 @@ func readKey(path string) ([]byte, error) {
 
 type importFunc func(context.Context, *manifest.File, Options) (Result, error)
 
+var advisedDrop = regexp.MustCompile(`(?m)pass --drop '?(.*?)'?$`)
+
+func advisedDrops(err error) (names []string) {
+	for _, match := range advisedDrop.FindAllStringSubmatch(fmt.Sprint(err), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// runImport is a user who accepts every loss that the import names.
 func runImport(t *testing.T, convert importFunc, text string, options Options) (*outcome, error) {
+	t.Helper()
+	got, err := importOnce(t, convert, text, options)
+	if options.Drop = advisedDrops(err); len(options.Drop) > 0 {
+		return importOnce(t, convert, text, options)
+	}
+	return got, err
+}
+
+func importOnce(t *testing.T, convert importFunc, text string, options Options) (*outcome, error) {
 	t.Helper()
 	file, err := manifest.Read("-", strings.NewReader(text))
 	if err != nil {

@@ -52,7 +52,10 @@ func convertMachineSet(r *run, set *value) {
 	default:
 		kind.refuse("CAPW makes no VM from %q; import MachineSets on AWS, Azure and vSphere, with the kind of their providerSpec", kind.text())
 	}
-	// CAPW writes its own user data.
+	// The operator keeps the Secret of this name, so nothing in it is the user's.
+	if userData := provider.get("userDataSecret"); userData.get("name").differsFrom("windows-user-data") {
+		userData.dropProtection("CAPW writes its own user data; move your commands to the pool's preJoin")
+	}
 	provider.ignore("apiVersion", "userDataSecret")
 	provider.get("metadata").ignore("creationTimestamp")
 	if credentials := m.from("identityRef", provider.get("credentialsSecret")); r.Identity == "" {
@@ -76,7 +79,7 @@ func (m machineSet) convertMetadata() {
 		least.refuse("it is more than the max-size; correct one of them")
 	}
 	for _, key := range []string{"labels", "annotations"} {
-		metadata.get(key).dropUnread("add it to the MachineDeployment if something of yours reads it")
+		metadata.get(key).dropUnread((*value).drop, "add it to the MachineDeployment if something of yours reads it")
 	}
 
 	labels := m.source.get("spec", "template", "metadata", "labels")
@@ -124,7 +127,7 @@ func (m machineSet) convertNode(spec *value) {
 	m.addTaints(spec.get("taints"))
 	// The Windows Machine Config Operator adds it to every node.
 	m.Config.Kubelet.Taints = pool.WithOSTaint(m.Config.Kubelet.Taints, bootstrapv1.DistributionOpenShift)
-	spec.get("lifecycleHooks").drop("Cluster API's deletion hooks are annotations, which their owners must know")
+	spec.get("lifecycleHooks").dropProtection("Cluster API's deletion hooks are annotations, which their owners must know")
 
 	if overlay := m.source.run.HybridOverlay; overlay.URL != "" {
 		overlay.Name = "hybrid-overlay-node"

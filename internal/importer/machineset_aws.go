@@ -25,13 +25,13 @@ func (m machineSet) convertAWS() {
 		m.FailureDomain = checkedZone(zone)
 	}
 	if vm.SubnetID == "" {
-		spec.get("subnet").drop("a subnet is not looked up by filter or ARN, so the nodes take that of a worker in their zone; to choose, write its id")
+		spec.get("subnet").dropProtection("a subnet is not looked up by filter or ARN, so the nodes take that of a worker in their zone; to choose, write its id")
 	}
 
 	// Part of the list would replace the inherited groups.
 	groups := m.from("aws.securityGroupIDs", spec.get("securityGroups"))
 	if slices.ContainsFunc(groups.items(), func(group *value) bool { return !group.get("id").isSet() }) {
-		groups.drop("groups are not looked up by filter or ARN, so the nodes take a worker's; to choose, write the id of each")
+		groups.dropProtection("groups are not looked up by filter or ARN, so the nodes take a worker's; to choose, write the id of each")
 	} else {
 		for _, group := range groups.items() {
 			vm.SecurityGroupIDs = append(vm.SecurityGroupIDs, group.get("id").text())
@@ -49,7 +49,9 @@ func (m machineSet) convertAWS() {
 	} else {
 		market.given("OnDemand", "a pool is spot or on demand, and this one is on demand")
 	}
-	placement.get("tenancy").given("default", "instances run on shared hardware")
+	if tenancy := placement.get("tenancy"); tenancy.differsFrom("default") {
+		tenancy.dropProtection("instances run on shared hardware")
+	}
 	spec.get("deviceIndex").given(0, "an instance has one network interface")
 	spec.get("networkInterfaceType").given("ENA", "an instance has its type's default adapter")
 	spec.get("metadataServiceOptions", "authentication").given("Required", alwaysIMDSv2)
@@ -69,13 +71,15 @@ func (m machineSet) convertBlockDevices(devices *value) {
 		ebs, name := device.get("ebs"), device.get("deviceName")
 		size := ebs.get("volumeSize").count(0)
 		if !ebs.isSet() || (name.isSet() && size == 0) {
-			device.drop("only EBS volumes with a volumeSize are attached")
+			device.dropByName("only EBS volumes with a volumeSize are attached")
 			continue
 		}
 		volume := infrav1.AWSVolume{SizeGiB: size, KMSKeyID: idOrARN(ebs.get("kmsKey"))}
 		ebs.get("volumeType").given("gp3", alwaysGP3)
 		ebs.get("encrypted").given(true, alwaysEncrypted)
-		ebs.get("deleteOnTermination").given(true, "every volume is deleted with its instance")
+		if deleted := ebs.get("deleteOnTermination"); deleted.differsFrom(true) {
+			deleted.dropProtection("the pool's volumes are deleted with their instance")
+		}
 		ebs.get("throughputMib").given(125, alwaysGP3)
 		if iops := ebs.get("iops"); iops.count(0) != 0 {
 			iops.given(3000, alwaysGP3)

@@ -36,7 +36,9 @@ func (m machineSet) convertAzure() {
 	spec.get("osDisk", "osType").given("Windows", "every VM runs Windows")
 	for _, disk := range m.from("azure.dataDisks", spec.get("dataDisks")).items() {
 		disk.get("lun").given(len(vm.DataDisks), "data disks are numbered in order, from 0")
-		disk.get("deletionPolicy").given("Delete", "every disk is deleted with its VM")
+		if policy := disk.get("deletionPolicy"); policy.differsFrom("Delete") {
+			policy.dropProtection("the pool's disks are deleted with their VM")
+		}
 		vm.DataDisks = append(vm.DataDisks, azureDisk(disk))
 	}
 	if security := spec.get("securityProfile", "settings"); security.get("securityType").peek() == "TrustedLaunch" {
@@ -86,7 +88,7 @@ func (m machineSet) convertAzureNames() {
 	case identity.isSet() && vm.SubscriptionID != "" && vm.ResourceGroup != "":
 		vm.UserAssignedIdentities = []string{id(vm.ResourceGroup, "ManagedIdentity", "userAssignedIdentities/"+identity.text())}
 	default:
-		identity.drop("its resource ID is not known; pass --subscription-id, and set resourceGroup")
+		identity.dropProtection("its resource ID is not known; pass --subscription-id, and set resourceGroup")
 	}
 
 	networkGroup, vnet, subnet, balancer := spec.get("networkResourceGroup"), spec.get("vnet"), m.from("azure.subnetID", spec.get("subnet")), spec.get("publicLoadBalancer")
@@ -101,7 +103,9 @@ func (m machineSet) convertAzureNames() {
 		vm.SubnetID = id(group, "Network", "virtualNetworks/"+vnet.text()+"/subnets/"+subnet.text())
 		return
 	}
-	for _, part := range []*value{networkGroup, vnet, subnet, balancer} {
+	// A subnet has its own firewall rules.
+	subnet.dropProtection(why)
+	for _, part := range []*value{networkGroup, vnet, balancer} {
 		part.drop(why)
 	}
 }

@@ -135,16 +135,25 @@ func (v *value) ignore(keys ...string) {
 
 // given accepts a value that asks for what a pool has anyway, and lists any other.
 func (v *value) given(always any, why string) {
-	if v.dealtWith = true; v.isSet() && fmt.Sprint(v.Value) != fmt.Sprint(always) {
+	if v.differsFrom(always) {
 		v.drop(why)
 	}
 }
 
+func (v *value) differsFrom(always any) bool {
+	v.dealtWith = true
+	return v.isSet() && fmt.Sprint(v.Value) != fmt.Sprint(always)
+}
+
 // drop lists a value as not carried over, unless it is empty. It does not show the value, which may be a secret.
 func (v *value) drop(why string) {
-	if v.dealtWith = true; v.isSet() && (!isCollection(v.Value) || len(v.Children()) > 0) {
+	if v.dealtWith = true; !v.isEmpty() {
 		v.note("not carried over: %s", why)
 	}
+}
+
+func (v *value) isEmpty() bool {
+	return !v.isSet() || (isCollection(v.Value) && len(v.Children()) == 0)
 }
 
 func isCollection(value any) bool {
@@ -155,20 +164,22 @@ func isCollection(value any) bool {
 	return false
 }
 
-// dropUnread lists, as high up as it can, all below that nothing has dealt with.
-func (v *value) dropUnread(why string) {
+// dropUnread drops, as high up as it can, all below that nothing has dealt with.
+func (v *value) dropUnread(drop func(v *value, why string), why string) {
 	if v.dealtWith {
 		return
 	}
 	if v.children == nil {
-		v.drop(why)
+		drop(v, why)
 	}
 	for _, child := range v.children {
-		child.dropUnread(why)
+		child.dropUnread(drop, why)
 	}
 }
 
-func (v *value) listUnread() { v.dropUnread("a pool has no such setting, or its name is misspelt") }
+func (v *value) listUnread() {
+	v.dropUnread((*value).dropByName, "a pool has no such setting, or its name is misspelt")
+}
 
 func (v *value) say(format string, args ...any) string {
 	return v.Where() + ": " + cmp.Or(v.path, "the object") + ": " + fmt.Sprintf(format, args...)

@@ -27,16 +27,23 @@ func (u *user) importSample(name string) string {
 	return string(text)
 }
 
+// sampleDrops has the flags that accept what each of the importer's samples loses.
+var sampleDrops = map[string]string{
+	"eksctl": "--drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds --drop securityGroups.attachIDs",
+	"aws":    "--drop lifecycleHooks --drop subnet --drop placement.tenancy",
+	"azure":  "--drop dataDisks.deletionPolicy --drop securityProfile.encryptionAtHost --drop managedIdentity --drop subnet",
+}
+
 func (u *user) fileReaders() map[string]fileReader {
 	labelled := config + "      kubelet: {labels: {release: \"2022\"}}\n      preJoin:\n        - name: a\n          script: |\n            'Zürich'\n            'b'\n"
 	return map[string]fileReader{
 		"validate": {labelled, func(file string) result { return u.capw("validate", "-f", file) }},
 		"render":   {labelled, func(file string) result { return u.renderFile(file) }},
 		"import eksctl": {strings.Replace(u.importSample("eksctl"), `"2019"`, `"2022"`, 1), func(file string) result {
-			return u.capw("import", "eksctl", "-f", file)
+			return u.capw(append(strings.Fields("import eksctl "+sampleDrops["eksctl"]), "-f", file)...)
 		}},
 		"import machineset": {u.importSample("aws"), func(file string) result {
-			return u.capw("import", "machineset", "-f", file, "--kubernetes-version", "v1.34.3")
+			return u.capw(append(strings.Fields("import machineset --kubernetes-version v1.34.3 "+sampleDrops["aws"]), "-f", file)...)
 		}},
 	}
 }

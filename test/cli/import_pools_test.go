@@ -29,7 +29,8 @@ func TestImportedPoolsAreValid(t *testing.T) {
 	for name, command := range map[string]string{"eksctl": "eksctl", "aws": "machineset", "azure": "machineset", "vsphere": "machineset"} {
 		u.write("in.yaml", u.importSample(name))
 		for format, start := range map[string]string{"yaml": "apiVersion:", "json": "{"} {
-			got := u.capw("import", command, "-f", "in.yaml", "--kubernetes-version", "v1.34.3", "-o", format, "--cluster", "other", "-n", "team", "--credentials-secret", "cloud")
+			got := u.capw(append([]string{"import", command, "-f", "in.yaml", "--kubernetes-version", "v1.34.3", "-o", format, "--cluster", "other", "-n", "team", "--credentials-secret", "cloud"},
+				strings.Fields(sampleDrops[name])...)...)
 			u.Expect(got).To(And(HaveField("Code", 0), HaveField("Stderr", MatchRegexp(`Warning: in.yaml:\d+: \S+: not carried over: `))), name)
 			u.Expect(got.Stdout).To(And(HavePrefix(start), MatchRegexp(`clusterName"?: "?other`), MatchRegexp(`namespace"?: "?team`), ContainSubstring("v1.34.3")))
 			u.write("pools", got.Stdout)
@@ -49,6 +50,14 @@ func TestImportRefusesGPUsOnStockImages(t *testing.T) {
 	u.Expect(u.importEksctl(gpu, "--own-gpu-drivers")).To(And(HaveField("Code", 0), HaveField("Stdout", ContainSubstring("ownGPUDrivers: true"))))
 }
 
+func TestImportLosesAScriptOnlyWhenToldTo(t *testing.T) {
+	u := newUser(t)
+	scripted := windowsGroup + "    overrideBootstrapCommand: harden-and-join.ps1\n"
+	u.Expect(u.importEksctl(scripted)).To(refusal(`cluster.yaml:8: managedNodeGroups\[1\].overrideBootstrapCommand: .*pass --drop overrideBootstrapCommand`))
+	u.Expect(u.importEksctl(scripted, "--drop", "overrideBootstrapCommand")).To(And(HaveField("Code", 0),
+		HaveField("Stdout", ContainSubstring("kind: MachineDeployment")), HaveField("Stderr", ContainSubstring("overrideBootstrapCommand: not carried over"))))
+}
+
 func TestImportReadsPublicKeys(t *testing.T) {
 	u := newUser(t)
 	const key = "AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
@@ -66,6 +75,7 @@ func TestImportRefusesBadFlags(t *testing.T) {
 	u.write("in.yaml", u.importSample("azure"))
 	for args, cause := range map[string]string{
 		"--cluster A":                      `--cluster: .*lower-case`,
+		"--drop subnets":                   `would lose no protection or script "subnets"`,
 		"-n a.b":                           `--namespace: `,
 		"--credentials-secret A":           `--credentials-secret: `,
 		"--kubernetes-version 1.34":        `--kubernetes-version: .*v1.34.3`,
@@ -74,7 +84,7 @@ func TestImportRefusesBadFlags(t *testing.T) {
 		"--hybrid-overlay-url https://a/b --hybrid-overlay-sha256 1": `sha256.*64 hexadecimal`,
 		"-f missing.yaml": `missing.yaml: no such file`,
 	} {
-		u.Expect(u.capw(strings.Fields("import machineset -f in.yaml --kubernetes-version v1.34.3 " + args)...)).To(refusal(cause))
+		u.Expect(u.capw(strings.Fields("import machineset -f in.yaml --kubernetes-version v1.34.3 " + sampleDrops["azure"] + " " + args)...)).To(refusal(cause))
 	}
 	u.Expect(u.capw("import", "machineset", "-f", "in.yaml")).To(refusal(`kubernetes-version`))
 	u.Expect(u.capw("import", "eksctl", "-f", "in.yaml")).To(refusal(`(?s)skipped: it is not ClusterConfig.*in.yaml: holds no ClusterConfig`))

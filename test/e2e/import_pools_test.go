@@ -15,9 +15,15 @@ func TestImportedPoolsAreAdmitted(t *testing.T) {
 	t.Parallel()
 	g, management := expect(t), theRig(t).Management
 	capw := must(tools.BuildOnce("cmd/capw"))(t)
-	for sample, command := range map[string]string{"eksctl": "eksctl", "aws": "machineset", "azure": "machineset", "vsphere": "machineset"} {
+	for sample, command := range map[string]string{
+		"eksctl":  "eksctl --drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds --drop securityGroups.attachIDs",
+		"aws":     "machineset --drop lifecycleHooks --drop subnet --drop placement.tenancy",
+		"azure":   "machineset --drop dataDisks.deletionPolicy --drop securityProfile.encryptionAtHost --drop managedIdentity --drop subnet",
+		"vsphere": "machineset",
+	} {
 		file := filepath.Join(tools.Root(), "internal", "importer", "testdata", sample+".yaml")
-		pools := string(must(exec.CommandContext(t.Context(), capw, "import", command, "-f", file, "--kubernetes-version", "v1.34.3", "--credentials-secret", "cloud").Output())(t))
+		args := append(strings.Fields("import "+command), "-f", file, "--kubernetes-version", "v1.34.3", "--credentials-secret", "cloud")
+		pools := string(must(exec.CommandContext(t.Context(), capw, args...).Output())(t))
 		// A dry run passes the schemas and every webhook, Cluster API's too.
 		said := must(management.Kubectl(t.Context(), pools, "create", "--validate=strict", "--dry-run=server", "-f", "-"))(t)
 		g.Expect(strings.Split(strings.TrimSpace(said), "\n")).To(And(
