@@ -13,7 +13,7 @@ const hubArtifact = "capw-hub"
 
 // artifactNames are the names that spec.artifacts.overrides may use.
 var artifactNames = []string{
-	"acr-credential-provider", hubArtifact, "cni-plugins", "containerd", "cri-dockerd", "csi-proxy", "docker", "ecr-credential-provider", "flanneld",
+	"acr-credential-provider", hubArtifact, "cni-plugins", "containerd", "cri-dockerd", "crictl", "csi-proxy", "docker", "ecr-credential-provider", "flanneld",
 	hybridOverlay, "kube-log-runner", "kube-proxy", "kubectl", "kubelet", "windows-exporter",
 }
 

@@ -39,6 +39,7 @@ const (
 	containerdFolder = `C:\Program Files\containerd`
 	containerdExe    = containerdFolder + `\containerd.exe`
 	ctrExe           = containerdFolder + `\ctr.exe`
+	crictlExe        = containerdFolder + `\crictl.exe`
 	containerdConfig = containerdFolder + `\config.toml`
 	registryFolder   = containerdFolder + `\certs.d`
 

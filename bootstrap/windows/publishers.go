@@ -43,6 +43,14 @@ func containerdArtifact(release string) artifact {
 	return a
 }
 
+func crictlArtifact() artifact {
+	const url = "https://github.com/kubernetes-sigs/cri-tools/releases/download/" + compat.CRITools + "/crictl-" + compat.CRITools + "-windows-amd64.tar.gz"
+	return artifact{
+		Name: "crictl", url: url, checksumURL: url + ".sha256", Archive: true,
+		Probe: versionProbe(crictlExe, compat.CRITools), Install: []installedFile{{"crictl.exe", crictlExe}},
+	}
+}
+
 func cniPluginsArtifact(plugin string) artifact {
 	url := "https://github.com/containernetworking/plugins/releases/download/" + compat.CNIPlugins + "/cni-plugins-windows-amd64-" + compat.CNIPlugins + ".tgz"
 	a := artifact{Name: "cni-plugins", url: url, checksumURL: url + ".sha256", Archive: true}

@@ -38,7 +38,7 @@ func (n *node) containerdStep(p *plan) step {
 }
 
 func (n *node) containerdFiles(p *plan, version string) []file {
-	logins := n.registryLogins("registry-1.docker.io")
+	logins := n.registryLogins(dockerHubHost)
 	files := []file{p.verbatim(containerdConfig, toml.Marshal, n.containerdConfig(version, logins), len(logins) > 0)}
 	for _, registry := range n.Spec.Runtime.Registries {
 		if len(registry.Mirrors) == 0 {

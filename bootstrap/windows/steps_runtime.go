@@ -3,6 +3,7 @@ package windows
 import (
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,15 +14,17 @@ import (
 
 type table = map[string]any
 
+const dockerHubHost = "registry-1.docker.io"
+
 func (n *node) runtimeSteps(p *plan) []step {
 	for _, registry := range n.Spec.Runtime.Registries {
 		if username, password := n.login(registry.SecretRef); registry.SecretRef.Name != "" {
 			p.Secrets = append(p.Secrets, []byte(password), []byte(username+":"+password))
 		}
 	}
-	runtime, puller := n.containerdStep, ctrExe
+	runtime := n.containerdStep
 	if n.usesDocker() {
-		runtime, puller = n.dockerStep, dockerExe
+		runtime = n.dockerStep
 	}
 	steps := []step{runtime(p)}
 	if len(n.Spec.Runtime.PrePull) == 0 {
@@ -29,30 +32,48 @@ func (n *node) runtimeSteps(p *plan) []step {
 	}
 
 	p.needs("extras.ps1")
-	var pulls []table
+	var images []reference.Named
 	for _, image := range n.Spec.Runtime.PrePull {
 		// Validate has seen that it parses.
 		named, _ := reference.ParseDockerRef(image)
-		pulls = append(pulls, table{"image": named.String(), "arguments": []byte(commandLine(n.pullArguments(named)...))})
+		images = append(images, named)
+	}
+	puller, arguments := n.puller(p, images)
+	var pulls []table
+	for _, image := range images {
+		pulls = append(pulls, table{"image": image.String(), "arguments": commandLine(arguments...) + " " + commandLine(image.String())})
 	}
 	return append(steps, step{Name: "pull", Action: "Pull", When: once, With: with{"path": puller, "pulls": pulls}, Logs: []string{capwFolder + `\pull.log`}})
 }
 
-func (n *node) pullArguments(image reference.Named) []string {
-	if n.usesDocker() {
-		return []string{"--config", kubeletRoot, "pull", "--quiet", image.String()}
+// puller chooses a program that finds logins in a file, since audit logs and security agents export command lines.
+func (n *node) puller(p *plan, images []reference.Named) (path string, arguments []string) {
+	switch {
+	case n.usesDocker():
+		return dockerExe, []string{"--config", kubeletRoot, "pull", "--quiet"}
+	case slices.ContainsFunc(images, n.needsLogin):
+		// Only containerd's CRI service reads the logins in its config, and ctr does not go through that.
+		n.download(p, crictlArtifact())
+		return crictlExe, []string{"--image-endpoint", containerdEndpoint, "pull"}
+	default:
+		return ctrExe, []string{"--namespace", "k8s.io", "images", "pull", "--hosts-dir", registryFolder}
 	}
-	arguments := []string{"--namespace", "k8s.io", "images", "pull", "--hosts-dir", registryFolder}
-	// ctr takes one login, which goes to every place that it tries, so Validate allows it only with one mirror.
-	host := reference.Domain(image)
-	if mirrors := mirrorsOf(&n.Spec.Runtime, host); len(mirrors) > 0 {
-		host = hostOf(mirrors[0])
+}
+
+func (n *node) needsLogin(image reference.Named) bool {
+	runtime, host := &n.Spec.Runtime, reference.Domain(image)
+	if mirrors := mirrorsOf(runtime, host); len(mirrors) > 0 {
+		return slices.ContainsFunc(mirrors, func(mirror string) bool { return hasLogin(runtime, hostOf(mirror)) })
 	}
-	if ref := registryOf(&n.Spec.Runtime, host).SecretRef; ref.Name != "" {
-		username, password := n.login(ref)
-		arguments = append(arguments, "--user", username+":"+password)
+	return hasLogin(runtime, host)
+}
+
+func hasLogin(runtime *bootstrapv1.Runtime, host string) bool {
+	// The registry docker.io is served by this host, under which it may be among its own mirrors.
+	if host == dockerHubHost && hasLogin(runtime, "docker.io") {
+		return true
 	}
-	return append(arguments, image.String())
+	return registryOf(runtime, host).SecretRef.Name != ""
 }
 
 func mirrorsOf(runtime *bootstrapv1.Runtime, host string) []string {

@@ -36,7 +36,7 @@ func (v *validator) ownPaths() []string {
 		own = append(own, cniConfigFolder, cniBinFolder+`\win-overlay.exe`, cniBinFolder+`\win-bridge.exe`, cniBinFolder+`\host-local.exe`)
 	}
 	if len(v.spec.Runtime.Registries) > 0 {
-		own = append(own, registryFolder, dockerLogins)
+		own = append(own, registryFolder, dockerLogins, crictlExe)
 	}
 	if len(v.spec.SSH.AuthorizedKeys) > 0 {
 		own = append(own, authorizedKeys)

@@ -51,11 +51,8 @@ func (v *validator) prePull(path *field.Path, image string) {
 		return
 	}
 	runtime, host := &v.spec.Runtime, reference.Domain(named)
-	hasLogin := func(host string) bool { return registryOf(runtime, host).SecretRef.Name != "" }
-	switch mirrors := mirrorsOf(runtime, host); {
-	case len(mirrors) > 1 && runtime.Name != bootstrapv1.RuntimeDocker && slices.ContainsFunc(mirrors, func(mirror string) bool { return hasLogin(hostOf(mirror)) }):
-		v.invalid(path, image, "ctr would send one mirror's login to them all; give %s one mirror, or leave the pull to the kubelet", host)
-	case len(mirrors) > 0 || hasLogin(host):
+	switch {
+	case len(mirrorsOf(runtime, host)) > 0 || hasLogin(runtime, host):
 	case strings.Contains(host, ".dkr.ecr"):
 		v.invalid(path, image, "ECR needs a login, and only the kubelet calls credential providers; leave the pull to it, or use a mirror")
 	case strings.Contains(host, ".azurecr."):

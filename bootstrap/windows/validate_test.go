@@ -52,7 +52,6 @@ func TestValidateNamesFieldAndFix(t *testing.T) {
 		{`runtime: {name: docker, version: 20.10.0}`, "", `runtime.version.*Docker 23`},
 		{`runtime: {name: docker, isolation: HyperV}`, "", `runtime.isolation.*use containerd`},
 		{`runtime: {prePull: [1.dkr.ecr.eu-west-1.amazonaws.com/a]}`, "", `prePull\[0\].*only the kubelet`},
-		{`runtime: {prePull: [a], registries: [{host: "*", mirrors: ["https://a", "https://b"]}, {host: b, secretRef: {name: s}}]}`, "", `prePull\[0\].*one mirror`},
 		{`runtime: {name: docker, registries: [{host: quay.io, mirrors: ["https://a"]}]}`, "", `registries\[0\].host.*only for docker.io`},
 		{`runtime: {registries: [{host: "https://a", mirrors: ["https://a"]}]}`, "", `registries\[0\].host.*lower-case host`},
 		{`{distribution: eks, runtime: {name: docker}}`, "v1.24.0", `runtime.name.*no docker after Kubernetes 1.23`},

@@ -83,6 +83,7 @@ func (p *page) addPrograms() {
 	p.table([]string{"Program", "Default version"}, [][]string{
 		{"Docker Engine", compat.Docker + "; the oldest accepted is " + compat.OldestDocker},
 		{"cri-dockerd", compat.CRIDockerd},
+		{"crictl", compat.CRITools},
 		{"Flannel", compat.Flannel},
 		{"CNI plugins", compat.CNIPlugins},
 		{"windows_exporter", compat.WindowsExporter},

@@ -48,6 +48,7 @@ const (
 	// OldestDocker has the API that cri-dockerd needs.
 	OldestDocker          = "23.0.0"
 	CRIDockerd            = "0.4.3"
+	CRITools              = "v1.36.0"
 	WindowsExporter       = "0.31.8"
 	CSIProxy              = "1.1.3"
 	ECRCredentialProvider = "v1.31.0"

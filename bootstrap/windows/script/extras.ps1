@@ -2,7 +2,7 @@ function Invoke-PullStep([object]$Step) {
     foreach ($pull in $Step.with.pulls) {
         Write-Log "Pulling $($pull.image)"
         foreach ($attempt in 1..3) {
-            $process = Start-Process $Step.with.path -ArgumentList (ConvertFrom-Base64 $pull.arguments) -RedirectStandardError $Step.logs[0] -NoNewWindow -PassThru
+            $process = Start-Process $Step.with.path -ArgumentList $pull.arguments -RedirectStandardError $Step.logs[0] -NoNewWindow -PassThru
             $null = $process.Handle
             $process.WaitForExit()
             if (-not $process.ExitCode) { break }

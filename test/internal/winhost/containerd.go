@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -120,13 +121,15 @@ func (e *execution) readContainerdConfig(path string) (*runtimeState, error) {
 
 	state := &runtimeState{name: "containerd", version: strings.TrimPrefix(e.version, "v"), endpoint: "npipe:////./pipe/containerd-containerd"}
 	var cni containerdCNI
-	var hostsFolder string
-	state.process, state.pull = e, func(image string) (string, error) { return e.host.registryFor(image, hostsFolder) }
+	var images containerdImages
+	state.process, state.pull = e, func(image string) (string, error) {
+		return e.host.registryFor(image, images.Registry.ConfigPath, images.Registry.Configs[PrivateRegistry].Auth.Auth)
+	}
 	switch plugins := config.Plugins; {
 	case config.Version == 2 && plugins.CRI != nil && plugins.Images == nil && plugins.Runtime == nil:
-		cni, state.sandboxImage, hostsFolder = plugins.CRI.CNI, plugins.CRI.SandboxImage, plugins.CRI.Registry.ConfigPath
+		cni, state.sandboxImage, images = plugins.CRI.CNI, plugins.CRI.SandboxImage, plugins.CRI.containerdImages
 	case config.Version == 3 && !strings.HasPrefix(e.version, "v1.") && plugins.CRI == nil && plugins.Images != nil && plugins.Runtime != nil:
-		cni, state.sandboxImage, hostsFolder = plugins.Runtime.CNI, plugins.Images.Pinned.Sandbox, plugins.Images.Registry.ConfigPath
+		cni, state.sandboxImage, images = plugins.Runtime.CNI, plugins.Images.Pinned.Sandbox, plugins.Images.containerdImages
 	default:
 		return nil, fmt.Errorf("containerd %s cannot use these plugins with config version %d", e.version, config.Version)
 	}
@@ -149,18 +152,45 @@ func ctr(_ context.Context, e *execution) error {
 	if !slices.Equal(e.args, []string{"version"}) {
 		flags := e.flags()
 		namespace, hostsFolder := flags.String("namespace", "default", ""), flags.String("hosts-dir", "", "")
-		flags.String("user", "", "")
 		if err := flags.Parse(e.args); err != nil || flags.NArg() != 3 || flags.Arg(1) != "pull" || *namespace != "k8s.io" {
 			return errors.Join(err, errors.New("the simulator knows only version, and pulls that the kubelet would see"))
 		}
-		return e.pullImage(flags.Arg(2), func(image string) (string, error) { return e.host.registryFor(image, *hostsFolder) })
+		return e.pullImage(flags.Arg(2), func(image string) (string, error) { return e.host.registryFor(image, *hostsFolder, "") })
 	}
 	_, err := fmt.Fprintf(e.stdout, "Server:\n  Version:  v%s\n", runtime.version)
 	return err
 }
 
-// registryFor follows hosts.toml. It fails if containerd could fall back on a registry that has mirrors.
-func (h *Host) registryFor(image, hostsFolder string) (string, error) {
+// crictl pulls as the kubelet does, so containerd adds the logins of its config.
+func crictl(_ context.Context, e *execution) error {
+	if e.printsVersion("crictl version %s") {
+		return nil
+	}
+	flags, runtime := e.flags(), locked(e.host, func() *runtimeState { return e.host.runtime })
+	endpoint := flags.String("image-endpoint", "", "")
+	if err := flags.Parse(e.args); err != nil || flags.NArg() != 2 || flags.Arg(0) != "pull" {
+		return errors.Join(err, errors.New("the simulator knows only pulls"))
+	}
+	if runtime == nil || *endpoint != runtime.endpoint {
+		return fmt.Errorf("validate service connection: nothing listens at %q", *endpoint)
+	}
+	return runtime.process.pullImage(flags.Arg(1), runtime.pull)
+}
+
+// PrivateRegistry serves containerd only with DomainUser's login.
+const PrivateRegistry = "registry.corp.example:5000"
+
+// registryFor returns the URL that an image comes from. The login is in base64.
+func (h *Host) registryFor(image, hostsFolder, login string) (string, error) {
+	url, err := h.serverFor(image, hostsFolder)
+	if url == "https://"+PrivateRegistry && login != base64.StdEncoding.EncodeToString([]byte(DomainUser+":"+DomainPassword)) {
+		err = errors.New("pull access denied, repository does not exist or may require authorization")
+	}
+	return url, err
+}
+
+// serverFor follows hosts.toml to the last place that containerd would try.
+func (h *Host) serverFor(image, hostsFolder string) (string, error) {
 	host, _, _ := strings.Cut(image, "/")
 	folder := host
 	if name, port, hasPort := strings.Cut(host, ":"); hasPort {

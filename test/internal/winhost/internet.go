@@ -44,6 +44,7 @@ var releases = []release{
 		address: `https://github\.com/containernetworking/plugins/releases/download/(v[\d.]+)/cni-plugins-windows-amd64-v[\d.]+\.tgz`, checksum: ".sha256",
 		members: []string{"./host-local.exe", "./win-bridge.exe", "./win-overlay.exe"},
 	},
+	{address: `https://github\.com/kubernetes-sigs/cri-tools/releases/download/(v[\d.]+)/crictl-v[\d.]+-windows-amd64\.tar\.gz`, checksum: ".sha256", bareChecksum: true, members: []string{"crictl.exe"}},
 	{address: `https://github\.com/flannel-io/flannel/releases/download/(v[\d.]+)/flanneld\.exe`},
 	{address: `https://download\.docker\.com/win/static/stable/x86_64/docker-([\d.]+)\.zip`, members: []string{"docker/docker.exe", "docker/dockerd.exe"}},
 	{address: `https://github\.com/Mirantis/cri-dockerd/releases/download/v([\d.]+)/cri-dockerd-[\d.]+\.win\.amd64\.zip`, members: []string{"cri-dockerd/cri-dockerd.exe"}},

@@ -18,7 +18,7 @@ var inboxPrograms = []string{"curl", "icacls", "netsh", "powershell", "sc", "svc
 func program(name string) func(context.Context, *execution) error {
 	return map[string]func(context.Context, *execution) error{
 		"curl": curl, "icacls": icacls, "powershell": powershell, "sc": sc, "tar": untar,
-		"containerd": containerd, "ctr": ctr, "kube-log-runner": logRunner, "kubelet": kubelet, "kube-proxy": kubeProxy,
+		"containerd": containerd, "ctr": ctr, "crictl": crictl, "kube-log-runner": logRunner, "kubelet": kubelet, "kube-proxy": kubeProxy,
 		"flanneld": flanneld, "win-overlay": cniPlugin, "win-bridge": cniPlugin, "host-local": cniPlugin,
 		"certutil": certutil, "whoami": whoami,
 		"netsh": netsh, "svchost": svchost, "w32tm": w32tm, "kubectl": kubectl, "dockerd": dockerd, "docker": docker, "cri-dockerd": criDockerd,
