@@ -59,7 +59,7 @@ func TestEverySettingArrives(t *testing.T) {
 	p.Expect(host.Settings()).To(And(
 		HaveField("Domain", "corp.example"), HaveField("DomainAccount", node.Name), HaveField("OU", HavePrefix("OU=Nodes")),
 		HaveField("TimeZone", "W. Europe Standard Time"), HaveField("NTPServers", "a.corp.example b.corp.example"),
-		HaveField("TrustedCAs", HaveLen(2)), HaveField("Features", ConsistOf("Containers", "Hyper-V")),
+		HaveField("SSHTakesPasswords", false), HaveField("TrustedCAs", HaveLen(2)), HaveField("Features", ConsistOf("Containers", "Hyper-V")),
 		HaveField("DefenderExclusions", ContainElement(HaveSuffix("containerd.exe"))), HaveField("WinHTTPProxy", ContainElement(ContainSubstring("*.corp.example;"))),
 	))
 	const keys = `C:\ProgramData\ssh\administrators_authorized_keys`
@@ -94,7 +94,7 @@ func TestKilledInEveryStepItStillJoinsOnce(t *testing.T) {
 	s.config.Files = []bootstrapv1.File{{Path: `C:\a`}}
 	s.config.PreJoin = []bootstrapv1.PreJoinHook{{Hook: bootstrapv1.Hook{Name: "a", Script: `Add-Content C:\runs pre`}}}
 	s.config.PostJoin = []bootstrapv1.Hook{{Name: "a", Script: `Add-Content C:\runs post`}}
-	s.prepare()
+	s.Expect(s.prepare().Write(winhost.SSHConfig, []byte("Port 22\nPasswordAuthentication yes\nMatch User a\n\tpasswordauthentication yes\n"))).To(Succeed())
 	meanwhile(t, func(context.Context) { s.host.PassMinute() })
 	s.SetDefaultEventuallyTimeout(3 * patience)
 	s.join()
@@ -104,6 +104,7 @@ func TestKilledInEveryStepItStillJoinsOnce(t *testing.T) {
 		"preJoin/a", "switch", "kubelet", "network", "kube-proxy", "cni", "addon/windows-exporter", "addon/csi-proxy", "postJoin/a",
 	}))
 	s.Expect(s.host.Reboots()).To(Equal(1))
+	s.Expect(string(s.host.Read(winhost.SSHConfig))).To(Equal("PasswordAuthentication no\r\nPort 22\nMatch User a\n"))
 	s.Expect(string(s.host.Read(`C:\runs`))).To(Equal("pre\npost\n"))
 	s.Expect(s.host.CheckPodNetwork()).To(Succeed())
 }

@@ -23,7 +23,7 @@ type Proxy struct {
 
 // SSH turns on the OpenSSH server. An image that lacks it gets it from Windows Update.
 type SSH struct {
-	// authorizedKeys may log in as any administrator.
+	// authorizedKeys may log in as any administrator. Password logins are turned off.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32

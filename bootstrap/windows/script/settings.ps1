@@ -30,6 +30,12 @@ function Invoke-SshStep([object]$Step) {
     Start-Service sshd
     # It ignores a key file that anyone else can change.
     foreach ($file in $Step.files) { Write-File $file.path ([Convert]::FromBase64String($file.base64)) -Private }
+    # It takes passwords unless told otherwise. The first value counts, but one in a Match block overrules it.
+    $config = 'C:\ProgramData\ssh\sshd_config'
+    $null = Wait-Until "sshd to write $config" 60 { Test-Path $config }
+    Write-Text $config ("PasswordAuthentication no`r`n" + ((Read-Text $config) -replace '(?m)^[ \t]*PasswordAuthentication\b.*\n?'))
+    Stop-Service sshd -Force
+    Start-Service sshd
 }
 
 function Invoke-DomainStep([object]$Step) {

@@ -636,7 +636,8 @@ spec:
                   it gets it from Windows Update.
                 properties:
                   authorizedKeys:
-                    description: authorizedKeys may log in as any administrator.
+                    description: authorizedKeys may log in as any administrator. Password
+                      logins are turned off.
                     items:
                       maxLength: 4096
                       type: string

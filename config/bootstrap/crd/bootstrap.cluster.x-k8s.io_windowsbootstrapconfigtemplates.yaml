@@ -674,6 +674,7 @@ spec:
                         properties:
                           authorizedKeys:
                             description: authorizedKeys may log in as any administrator.
+                              Password logins are turned off.
                             items:
                               maxLength: 4096
                               type: string

@@ -29,6 +29,8 @@ type Settings struct {
 	// TrustedCAs has their subjects.
 	TrustedCAs, DefenderExclusions []string
 	Features                       []string
+	// SSHTakesPasswords is what the sshd of Add-WindowsCapability made of its config when it last started.
+	SSHTakesPasswords bool
 }
 
 // Settings returns the host's.
@@ -68,7 +70,7 @@ func settingCmdlets() map[string]cmdlet {
 		}},
 		"Add-WindowsCapability": {`[Parameter(Mandatory)][switch]$Online, [ValidateSet('OpenSSH.Server~~~~0.0.1.0')][string]$Name`, func(h *Host, _ parameters) (any, error) {
 			h.contacted = append(h.contacted, "Windows Update")
-			h.services["sshd"] = &service{name: "sshd", command: `C:\Windows\System32\svchost.exe`}
+			h.services["sshd"] = &service{name: "sshd", command: `C:\Windows\System32\svchost.exe sshd`}
 			return object{"RestartNeeded": false}, nil
 		}},
 		"Add-Computer": {`[Parameter(Mandatory)][string]$DomainName, [Parameter(Mandatory)][pscredential]$Credential, [string]$OUPath,
@@ -133,7 +135,41 @@ func w32tm(_ context.Context, e *execution) error {
 }
 
 // svchost is any of Windows' own services.
-func svchost(ctx context.Context, e *execution) error { return e.serve(ctx, true) }
+func svchost(ctx context.Context, e *execution) error {
+	if slices.Equal(e.args, []string{"sshd"}) {
+		if err := e.host.loadSSHConfig(); err != nil {
+			return err
+		}
+	}
+	return e.serve(ctx, true)
+}
+
+// SSHConfig is the file that sshd writes if it is missing, and reads when it starts.
+const SSHConfig = `C:\ProgramData\ssh\sshd_config`
+
+// loadSSHConfig takes the first value outside any Match block. Inside one, a value is for some users only.
+func (h *Host) loadSSHConfig() error {
+	if !h.Has(SSHConfig) {
+		if err := h.Write(SSHConfig, []byte("#PasswordAuthentication yes\r\nMatch Group administrators\r\n  AuthorizedKeysFile "+administratorKeys+"\r\n")); err != nil {
+			return err
+		}
+	}
+	text, err := h.readConfig(SSHConfig)
+	forAll, forSome, inMatch := "", false, false
+	for line := range strings.Lines(strings.ToLower(string(text))) {
+		switch words := strings.Fields(line); {
+		case len(words) < 2:
+		case words[0] == "match":
+			inMatch = true
+		case words[0] == "passwordauthentication" && inMatch:
+			forSome = forSome || words[1] == "yes"
+		case words[0] == "passwordauthentication":
+			forAll = cmp.Or(forAll, words[1])
+		}
+	}
+	h.change(func() { h.settings.SSHTakesPasswords = forAll != "no" || forSome })
+	return err
+}
 
 // serve is the life of a service that has nothing more to do.
 func (e *execution) serve(ctx context.Context, asService bool) error {
