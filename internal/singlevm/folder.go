@@ -59,6 +59,12 @@ type Folder struct {
 	locks string
 }
 
+// ownerOf is in the tags of VMs, so it must never change.
+func ownerOf(host, folder string) string {
+	sum := sha256.Sum256([]byte(host + "\x00" + folder))
+	return fmt.Sprintf("%s%x", cloud.SinglePrefix, sum[:6])
+}
+
 // OpenFolder checks a folder, and the state file if there is one.
 func OpenFolder(path string) (*Folder, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -70,8 +76,7 @@ func OpenFolder(path string) (*Folder, error) {
 	if err := errors.Join(absErr, linkErr, hostErr); err != nil {
 		return nil, fmt.Errorf("--dir: %w", err)
 	}
-	sum := sha256.Sum256([]byte(host + "\x00" + resolved))
-	f := &Folder{path: path, owner: fmt.Sprintf("%s%x", cloud.SinglePrefix, sum[:6])}
+	f := &Folder{path: path, owner: ownerOf(host, resolved)}
 	cache, err := os.UserCacheDir()
 	if cache = filepath.Join(cache, "capw"); err != nil || os.MkdirAll(cache, 0o700) != nil {
 		cache = os.TempDir()

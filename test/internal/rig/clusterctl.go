@@ -32,7 +32,7 @@ func (r *Rig) configureClusterctl(ctx context.Context) error {
 		config += fmt.Sprintf("  - {name: %s, type: %s, url: %q}\n", provider[0], provider[1], filepath.Join(tools.Path("repository"), provider[2], "latest", "components.yaml"))
 	}
 	folder := filepath.Join(r.Folder, "config", "cluster-api")
-	capw, err := tools.BuildOnce("cmd/capw")
+	capw, err := r.Program("capw")
 	if err := errors.Join(err, os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "clusterctl.yaml"), []byte(config), 0o600)); err != nil {
 		return err
 	}

@@ -71,6 +71,26 @@ func (m *Management) Init(ctx context.Context, arguments ...string) error {
 	if _, err := m.Clusterctl(ctx, m.rig.variables, append([]string{"init"}, arguments...)...); err != nil {
 		return err
 	}
+	return m.startProviders(ctx)
+}
+
+// Upgrade ends our providers, has install replace their Deployments, and runs those with the checkout's manager.
+func (m *Management) Upgrade(ctx context.Context, install func()) error {
+	for label, provider := range m.Providers {
+		if isOurs(label) {
+			provider.shutDown()
+			delete(m.Providers, label)
+		}
+	}
+	m.rig.released = ""
+	install()
+	return m.startProviders(ctx)
+}
+
+func isOurs(label string) bool { return strings.HasSuffix(label, "-windows") }
+
+// startProviders runs each Deployment that has no process yet.
+func (m *Management) startProviders(ctx context.Context) error {
 	var deployments appsv1.DeploymentList
 	if err := m.List(ctx, &deployments, client.HasLabels{clusterv1.ProviderNameLabel}); err != nil {
 		return err
@@ -125,11 +145,11 @@ func (m *Management) newProvider(ctx context.Context, folder string, deployment 
 		fmt.Sprint("--webhook-port=", webhookPort), "--webhook-cert-dir="+folder)
 
 	var err error
-	if !strings.HasSuffix(label, "-windows") {
+	if !isOurs(label) {
 		// Outside a pod, it cannot be told where its Lease goes.
 		p.path, p.args, p.env = tools.Path(label), append(p.args, "--leader-elect=false"), append(p.env, "WEBHOOK_HOST=127.0.0.1")
 	} else {
-		p.path, err = tools.BuildOnce("cmd/manager")
+		p.path, err = m.rig.Program("manager")
 		p.args = append(p.args, "--webhook-host=127.0.0.1", "--leader-elect-resource-namespace="+deployment.Namespace)
 	}
 	return p, errors.Join(err, certificate.Write(folder, "tls"), kube.WriteKubeconfig(kubeconfig, map[string]*rest.Config{"self": account}, "self"),
@@ -191,11 +211,16 @@ func (p *Provider) Start(ctx context.Context, flags ...string) (err error) {
 	})
 }
 
-// Restart ends the provider as Kubernetes would, so that it gives up its Lease, and starts it again.
+// Restart ends the provider in good order, and starts it again.
 func (p *Provider) Restart(ctx context.Context, flags ...string) error {
+	p.shutDown()
+	return p.Start(ctx, flags...)
+}
+
+// shutDown ends the provider as Kubernetes would, so that it gives up its Lease.
+func (p *Provider) shutDown() {
 	p.running.Signal(os.Interrupt)
 	p.running.ExitCode()
-	return p.Start(ctx, flags...)
 }
 
 // Kill ends the provider without warning.

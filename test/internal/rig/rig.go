@@ -35,6 +35,8 @@ type Rig struct {
 	Clouds map[string]simcloud.Cloud
 
 	etcd *kube.Etcd
+	// released is the folder of a release's programs, which run in place of the checkout's until an upgrade.
+	released string
 	// variables are clusterctl init's.
 	variables []string
 	// cloudFlags and cloudEnv point our infrastructure manager at the simulators.
@@ -48,6 +50,11 @@ type Rig struct {
 // Start returns when the providers are ready. Every feature gate is on, unless a variable such as
 // EXP_WINDOWS_EDGE=false says otherwise.
 func Start(ctx context.Context, variables ...string) (*Rig, error) {
+	return StartReleased(ctx, "", variables...)
+}
+
+// StartReleased is Start with the manager, capw and capw-hub in a folder. See Management.Upgrade.
+func StartReleased(ctx context.Context, programs string, variables ...string) (*Rig, error) {
 	if err := tools.Check(); err != nil {
 		return nil, err
 	}
@@ -57,7 +64,7 @@ func Start(ctx context.Context, variables ...string) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{Folder: folder, preparers: map[string]func(*winhost.Host){}}
+	r := &Rig{Folder: folder, released: programs, preparers: map[string]func(*winhost.Host){}}
 	r.variables = append([]string{"CLUSTER_TOPOLOGY=true", "EXP_WINDOWS_HOSTS=true", "EXP_WINDOWS_EDGE=true"}, variables...)
 	if err := r.start(ctx); err != nil {
 		r.Stop()
@@ -94,9 +101,20 @@ func (r *Rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.onStop(r.World.Stop)
+	if r.released != "" {
+		r.World.HubProgram = filepath.Join(r.released, "capw-hub")
+	}
 	// The clouds stop first, so that they boot no host in a world that is gone.
 	r.onStop(r.stopClouds)
 	return nil
+}
+
+// Program returns the path of one of our commands, in the version that is installed.
+func (r *Rig) Program(name string) (string, error) {
+	if r.released != "" {
+		return filepath.Join(r.released, name), nil
+	}
+	return tools.BuildOnce("cmd/" + name)
 }
 
 func (r *Rig) onStop(stop func()) {

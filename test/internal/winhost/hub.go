@@ -24,7 +24,7 @@ func hub(ctx context.Context, e *execution) error {
 		return err
 	}
 	config, configErr := h.translateHubConfig(*configFile)
-	program, buildErr := tools.BuildOnce("cmd/capw-hub")
+	program, buildErr := h.world.hubProgram()
 	if err := errors.Join(configErr, buildErr); err != nil {
 		return err
 	}
@@ -55,6 +55,13 @@ func hub(ctx context.Context, e *execution) error {
 	}
 }
 
+func (w *World) hubProgram() (string, error) {
+	if w.HubProgram != "" {
+		return w.HubProgram, nil
+	}
+	return tools.BuildOnce("cmd/capw-hub")
+}
+
 func (h *Host) hubConfig() string { return filepath.Join(h.folder, "hub.yaml") }
 
 // translateHubConfig writes a copy whose paths are those of the real machine.
@@ -77,7 +84,7 @@ func (h *Host) translateHubConfig(path string) (parameters, error) {
 
 // Hub runs one of capw-hub's commands as an administrator would, and returns all that it printed.
 func (h *Host) Hub(ctx context.Context, args ...string) (string, error) {
-	program, err := tools.BuildOnce("cmd/capw-hub")
+	program, err := h.world.hubProgram()
 	if err != nil {
 		return "", err
 	}

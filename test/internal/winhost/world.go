@@ -26,6 +26,8 @@ var prelude string
 // World is what hosts share.
 type World struct {
 	Internet *Internet
+	// HubProgram is the capw-hub that hosts run. Default: the checkout's.
+	HubProgram string
 
 	folder, shim string
 	// kubeletFlags are those of the real kubelet.

@@ -1,0 +1,29 @@
+- computer WIN-00000000013
+- file C:\ProgramData\ssh\administrators_authorized_keys 66171cbd
+- file C:\Windows\System32\certutil.exe 1175ad7b
+- file C:\Windows\System32\curl.exe ecfb8270
+- file C:\Windows\System32\icacls.exe 2a70d78a
+- file C:\Windows\System32\netsh.exe bb5b127a
+- file C:\Windows\System32\powershell.exe 421c3196
+- file C:\Windows\System32\sc.exe 191f615d
+- file C:\Windows\System32\svchost.exe e0bce386
+- file C:\Windows\System32\tar.exe 1359b61a
+- file C:\Windows\System32\w32tm.exe c7929630
+- file C:\Windows\System32\whoami.exe 6e7dafd5
+- file C:\app\theirs.json 4c55a855
+- file C:\k\notes.txt 4c55a855
+- 'folder C:'
+- folder C:\ProgramData
+- folder C:\ProgramData\ssh
+- folder C:\Windows
+- folder C:\Windows\System32
+- folder C:\Windows\Temp
+- folder C:\app
+- folder C:\k
+- service W32Time false C:\Windows\System32\svchost.exe
+- service WinRM false C:\Windows\System32\svchost.exe
+- service sshd true C:\Windows\System32\svchost.exe
+- 'settings {Domain: DomainAccount: OU: TimeZone: NTPServers: WinHTTPProxy:[] TrustedCAs:[]
+  DefenderExclusions:[] Features:[]}'
+- value hklm:\system\currentcontrolset\control\session manager\environment\https_proxy
+  http://earlier.example

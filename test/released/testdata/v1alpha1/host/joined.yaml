@@ -1,0 +1,124 @@
+- computer WIN-00000000013
+- file C:\Program Files\containerd\config.toml 1707d86a
+- file C:\Program Files\containerd\containerd-shim-runhcs-v1.exe f4ee7837
+- file C:\Program Files\containerd\containerd.exe 7a165eac
+- file C:\Program Files\containerd\ctr.exe ed26b8c4
+- file C:\ProgramData\capw-host\backup-1 4c55a855
+- file C:\ProgramData\capw-host\claim 0a2da0b7
+- file C:\ProgramData\capw-host\record.json cd2facf2
+- file C:\ProgramData\capw-host\winhttp.txt ea660221
+- file C:\ProgramData\capw\access.json 05ae5ff1
+- file C:\ProgramData\capw\bootstrap.log 19493dba
+- file C:\ProgramData\capw\bootstrap.ps1 b4097967
+- file C:\ProgramData\capw\bundle.id 79ed2c19
+- file C:\ProgramData\capw\ca.crt 1f2fd96f
+- file C:\ProgramData\capw\health.json 657be848
+- file C:\ProgramData\capw\plan.json 1c890ff4
+- file C:\ProgramData\capw\state.json da620cad
+- file C:\ProgramData\capw\trusted\0.cer b91900b1
+- file C:\ProgramData\ssh\administrators_authorized_keys 66171cbd
+- file C:\Windows\System32\certutil.exe 1175ad7b
+- file C:\Windows\System32\curl.exe ecfb8270
+- file C:\Windows\System32\icacls.exe 2a70d78a
+- file C:\Windows\System32\netsh.exe bb5b127a
+- file C:\Windows\System32\powershell.exe 421c3196
+- file C:\Windows\System32\sc.exe 191f615d
+- file C:\Windows\System32\svchost.exe e0bce386
+- file C:\Windows\System32\tar.exe 1359b61a
+- file C:\Windows\System32\w32tm.exe c7929630
+- file C:\Windows\System32\whoami.exe 6e7dafd5
+- file C:\app\theirs.json ae0bec9e
+- file C:\etc\cni\net.d\10-capw.conf 7e498f8e
+- file C:\etc\kube-flannel\net-conf.json bdf5dda8
+- file C:\etc\kubernetes\bootstrap-kubelet.conf 48cb9604
+- file C:\etc\kubernetes\kubelet.conf f97f31fc
+- file C:\etc\kubernetes\pki\ca.crt 1f2fd96f
+- file C:\k\flanneld.exe 59a6723f
+- file C:\k\kube-log-runner.exe 04450567
+- file C:\k\kube-proxy-config.yaml 353685e1
+- file C:\k\kube-proxy.exe 8bdc4987
+- file C:\k\kubectl.exe 9875e166
+- file C:\k\kubelet-config.yaml 81bb7a7a
+- file C:\k\kubelet.exe fef66fb5
+- file C:\k\notes.txt 4c55a855
+- file C:\new\deep\ours.json ae0bec9e
+- file C:\opt\cni\bin\host-local.exe 481f9e35
+- file C:\opt\cni\bin\win-overlay.exe 941526bf
+- file C:\run\cluster-api\bootstrap-success.complete aee40884
+- file C:\run\flannel\subnet.env de94277b
+- file C:\var\lib\kubelet\pki\kubelet-client-current.pem 44096982
+- file C:\var\lib\kubelet\pki\kubelet-server-current.pem 001932c0
+- file C:\var\log\containerd\containerd.log e3b0c442
+- file C:\var\log\flanneld\flanneld.log e3b0c442
+- file C:\var\log\kube-proxy\kube-proxy.log e3b0c442
+- file C:\var\log\kubelet\kubelet.log e3b0c442
+- 'folder C:'
+- folder C:\Program Files
+- folder C:\Program Files\containerd
+- folder C:\ProgramData
+- folder C:\ProgramData\capw
+- folder C:\ProgramData\capw-host
+- folder C:\ProgramData\capw\trusted
+- folder C:\ProgramData\ssh
+- folder C:\Windows
+- folder C:\Windows\System32
+- folder C:\Windows\Temp
+- folder C:\app
+- folder C:\etc
+- folder C:\etc\cni
+- folder C:\etc\cni\net.d
+- folder C:\etc\kube-flannel
+- folder C:\etc\kubernetes
+- folder C:\etc\kubernetes\pki
+- folder C:\k
+- folder C:\new
+- folder C:\new\deep
+- folder C:\opt
+- folder C:\opt\cni
+- folder C:\opt\cni\bin
+- folder C:\run
+- folder C:\run\cluster-api
+- folder C:\run\flannel
+- folder C:\var
+- folder C:\var\lib
+- folder C:\var\lib\kubelet
+- folder C:\var\lib\kubelet\pki
+- folder C:\var\log
+- folder C:\var\log\containerd
+- folder C:\var\log\flanneld
+- folder C:\var\log\kube-proxy
+- folder C:\var\log\kubelet
+- network External
+- network flannel.4096
+- rule capw-kube-proxy-health {TCP 10256}
+- rule capw-kubelet {TCP 10250}
+- rule capw-overlay {UDP 4789}
+- service W32Time false C:\Windows\System32\svchost.exe
+- service WinRM false C:\Windows\System32\svchost.exe
+- service containerd false "C:\Program Files\containerd\containerd.exe" --run-service
+  --config "C:\Program Files\containerd\config.toml" --log-file C:\var\log\containerd\containerd.log
+- service kube-proxy false C:\k\kube-log-runner.exe -log-file=C:\var\log\kube-proxy\kube-proxy.log
+  C:\k\kube-proxy.exe --windows-service --config=C:\k\kube-proxy-config.yaml
+- service kubelet false C:\k\kube-log-runner.exe -log-file=C:\var\log\kubelet\kubelet.log
+  C:\k\kubelet.exe --windows-service --config=C:\k\kubelet-config.yaml --bootstrap-kubeconfig=C:\etc\kubernetes\bootstrap-kubelet.conf
+  --kubeconfig=C:\etc\kubernetes\kubelet.conf --cert-dir=C:\var\lib\kubelet\pki --hostname-override=racks-oc7jvma7
+  --node-ip=198.18.0.14 --windows-priorityclass=ABOVE_NORMAL_PRIORITY_CLASS --provider-id=capw://default/racks-nwg7j-rs47p
+  --node-labels=team=payments
+- service sshd true C:\Windows\System32\svchost.exe
+- 'settings {Domain: DomainAccount: OU: TimeZone: NTPServers: WinHTTPProxy:[proxy-server=https=proxy.example:3128
+  bypass-list=localhost;127.0.0.1;169.254.169.254;*.svc;*.cluster.local] TrustedCAs:[kubernetes]
+  DefenderExclusions:[C:\Program Files\containerd\containerd.exe C:\Program Files\containerd\ctr.exe]
+  Features:[]}'
+- task capw
+- value hklm:\software\microsoft\systemcertificates\root\certificates\e74297d682a1feee4ae57f8e67254f9e16d9107d
+  kubernetes
+- value hklm:\system\currentcontrolset\control\session manager\environment\https_proxy
+  http://proxy.example:3128
+- value hklm:\system\currentcontrolset\control\session manager\environment\no_proxy
+  localhost,127.0.0.1,169.254.169.254,.svc,.cluster.local,10.244.0.0/16,172.29.8.0/21
+- value hklm:\system\currentcontrolset\services\containerd\environment [HTTPS_PROXY=http://proxy.example:3128
+  NO_PROXY=localhost,127.0.0.1,169.254.169.254,.svc,.cluster.local,10.244.0.0/16,172.29.8.0/21]
+- value hklm:\system\currentcontrolset\services\kube-proxy\environment [HTTPS_PROXY=http://proxy.example:3128
+  NO_PROXY=localhost,127.0.0.1,169.254.169.254,.svc,.cluster.local,10.244.0.0/16,172.29.8.0/21]
+- value hklm:\system\currentcontrolset\services\kubelet\environment [HTTPS_PROXY=http://proxy.example:3128
+  NO_PROXY=localhost,127.0.0.1,169.254.169.254,.svc,.cluster.local,10.244.0.0/16,172.29.8.0/21]
