@@ -24,5 +24,8 @@ metadata:
   namespace: system
 spec:
   secretName: capw-webhook-service-cert
+  # Without a subject, a self-signed certificate names no issuer, and cert-manager warns of that.
+  subject:
+    organizations: [capw]
   dnsNames: [set-by-each-provider]
   issuerRef: {kind: Issuer, name: set-by-each-provider}

@@ -1,7 +1,8 @@
-// Package kube runs real Kubernetes control planes on loopback.
+// Package kube runs real Kubernetes control planes, by default on loopback.
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ const (
 	DNSIP       = "172.29.8.53"
 )
 
+const loopback, apiServiceIP = "127.0.0.1", "172.29.8.1"
+
 // Cluster is an API server with a controller manager.
 type Cluster struct {
 	client.Client
@@ -50,12 +53,15 @@ type Cluster struct {
 	Kubeconfig     string
 	KubeconfigData []byte
 
+	address   string
 	folder    string
 	processes []*process.Process
 }
 
 // Options change a cluster.
 type Options struct {
+	// Address, if set, is where the API server listens, and where the Service kubernetes leads.
+	Address string
 	// HasNodes adds the controllers that sign certificates and look after Nodes.
 	HasNodes bool
 	// LightNodes leaves out those that give Nodes a pod range, of which there are 256, and that expect heartbeats.
@@ -75,7 +81,7 @@ var Scheme = func() *runtime.Scheme {
 
 // StartCluster returns when the cluster is ready.
 func (e *Etcd) StartCluster(ctx context.Context, name string, options Options) (*Cluster, error) {
-	c := &Cluster{Name: name, folder: filepath.Join(e.folder, name)}
+	c := &Cluster{Name: name, address: cmp.Or(options.Address, loopback), folder: filepath.Join(e.folder, name)}
 	port, err := process.FreePort()
 	if err == nil {
 		err = c.makeCredentials(port)
@@ -106,13 +112,13 @@ func (c *Cluster) makeCredentials(port int) (err error) {
 	if c.CA, err = NewAuthority(); err != nil {
 		return err
 	}
-	server, serverErr := c.CA.Issue("kube-apiserver")
+	server, serverErr := c.CA.IssueFor("kubernetes.default.svc", apiServiceIP, c.address)
 	admin, adminErr := c.CA.Issue("admin", "system:masters")
 	if err := errors.Join(serverErr, adminErr, c.CA.Write(c.folder, "ca"), server.Write(c.folder, "server")); err != nil {
 		return err
 	}
 	c.Config = &rest.Config{
-		Host: fmt.Sprintf("https://127.0.0.1:%d", port), QPS: -1, WarningHandler: rest.NoWarnings{},
+		Host: fmt.Sprintf("https://%s:%d", c.address, port), QPS: -1, WarningHandler: rest.NoWarnings{},
 		TLSClientConfig: rest.TLSClientConfig{CAData: c.CA.Cert, CertData: admin.Cert, KeyData: admin.Key},
 	}
 	if c.Client, err = client.New(c.Config, client.Options{Scheme: Scheme}); err != nil {
@@ -139,9 +145,13 @@ func (c *Cluster) run(program string, args ...string) (*process.Process, error) 
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context, etcd string, port int, flags []string) error {
+	if c.address == loopback {
+		// A Service cannot lead there.
+		flags = append([]string{"--endpoint-reconciler-type=none"}, flags...)
+	}
 	server, err := c.run("kube-apiserver", append([]string{
-		"--etcd-servers=" + etcd, "--etcd-prefix=/" + c.Name, "--bind-address=127.0.0.1", fmt.Sprintf("--secure-port=%d", port),
-		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=" + ServiceCIDR,
+		"--etcd-servers=" + etcd, "--etcd-prefix=/" + c.Name, "--bind-address=" + c.address, fmt.Sprintf("--secure-port=%d", port),
+		"--advertise-address=" + c.address, "--service-cluster-ip-range=" + ServiceCIDR,
 		"--tls-cert-file=" + c.file("server.crt"), "--tls-private-key-file=" + c.file("server.key"), "--client-ca-file=" + c.file("ca.crt"),
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=" + c.file("server.key"),
 		"--service-account-signing-key-file=" + c.file("server.key"), "--enable-bootstrap-token-auth", "--allow-privileged",
@@ -153,6 +163,12 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string, port int, fla
 	return server.Await(ctx, func(ctx context.Context) error {
 		return c.Clients.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+}
+
+// StartScheduler gives the cluster a scheduler.
+func (c *Cluster) StartScheduler() error {
+	_, err := c.run("kube-scheduler", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+	return err
 }
 
 func (c *Cluster) startControllers(ctx context.Context, options Options) error {

@@ -43,12 +43,32 @@ func NewAuthority() (*Authority, error) {
 
 // Issue makes a certificate that serves on loopback and identifies a client.
 func (a *Authority) Issue(name string, groups ...string) (KeyPair, error) {
+	return a.issue(pkix.Name{CommonName: name, Organization: groups}, loopback)
+}
+
+// IssueFor makes a certificate that serves under host names and addresses.
+func (a *Authority) IssueFor(hosts ...string) (KeyPair, error) {
+	return a.issue(pkix.Name{CommonName: hosts[0]}, hosts...)
+}
+
+func (a *Authority) issue(subject pkix.Name, hosts ...string) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return KeyPair{}, err
 	}
+	var (
+		names     []string
+		addresses []net.IP
+	)
+	for _, host := range hosts {
+		if address := net.ParseIP(host); address != nil {
+			addresses = append(addresses, address)
+		} else {
+			names = append(names, host)
+		}
+	}
 	raw, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject: pkix.Name{CommonName: name, Organization: groups}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: subject, DNSNames: names, IPAddresses: addresses,
 		NotBefore: a.certificate.NotBefore, NotAfter: time.Now().AddDate(1, 0, 0),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, a.certificate, key.Public(), a.key)

@@ -17,9 +17,10 @@ func (r *Rig) ClusterctlEnv() []string {
 	return []string{"XDG_CONFIG_HOME=" + filepath.Join(r.Folder, "config"), "CLUSTERCTL_DISABLE_VERSIONCHECK=true"}
 }
 
-// configureClusterctl points clusterctl at a local copy of Cluster API, and then adds our providers as a user does.
-func (r *Rig) configureClusterctl(ctx context.Context) error {
-	certManager, err := filepath.Glob(filepath.Join(tools.Path("repository"), "cert-manager", "*", "cert-manager.yaml"))
+// WriteClusterctlConfig points clusterctl at a local copy of Cluster API, and at a repository with cert-manager. The
+// folder is what XDG_CONFIG_HOME names.
+func WriteClusterctlConfig(folder, certManagerRepository string) error {
+	certManager, err := filepath.Glob(filepath.Join(certManagerRepository, "cert-manager", "*", "cert-manager.yaml"))
 	if len(certManager) != 1 {
 		return errors.Join(err, errors.New("the rig's repository is incomplete; remove .tools and run make tools"))
 	}
@@ -31,9 +32,14 @@ func (r *Rig) configureClusterctl(ctx context.Context) error {
 	} {
 		config += fmt.Sprintf("  - {name: %s, type: %s, url: %q}\n", provider[0], provider[1], filepath.Join(tools.Path("repository"), provider[2], "latest", "components.yaml"))
 	}
-	folder := filepath.Join(r.Folder, "config", "cluster-api")
+	folder = filepath.Join(folder, "cluster-api")
+	return errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "clusterctl.yaml"), []byte(config), 0o600))
+}
+
+// configureClusterctl adds our providers as a user does.
+func (r *Rig) configureClusterctl(ctx context.Context) error {
 	capw, err := r.Program("capw")
-	if err := errors.Join(err, os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "clusterctl.yaml"), []byte(config), 0o600)); err != nil {
+	if err := errors.Join(err, WriteClusterctlConfig(filepath.Join(r.Folder, "config"), tools.Path("repository"))); err != nil {
 		return err
 	}
 	_, err = r.run(ctx, nil, capw, "repository")

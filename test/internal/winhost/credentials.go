@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// RESTConfig reads a kubeconfig on the host's disk. It refuses a server that is not on loopback.
+// RESTConfig reads a kubeconfig on the host's disk. It refuses a server that is neither on loopback nor the world's APIAddress.
 func (h *Host) RESTConfig(path string) (*rest.Config, error) {
 	text, err := h.readConfig(path)
 	if err != nil {
@@ -45,7 +45,7 @@ func (h *Host) RESTConfig(path string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if server, err := url.Parse(config.Host); err != nil || !net.ParseIP(server.Hostname()).IsLoopback() {
+	if server, err := url.Parse(config.Host); err != nil || !h.world.routes(net.ParseIP(server.Hostname())) {
 		return nil, fmt.Errorf("dial %s: no route to host", config.Host)
 	}
 	config.WarningHandler, config.QPS = rest.NoWarnings{}, -1

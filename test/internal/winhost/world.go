@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +29,8 @@ type World struct {
 	Internet *Internet
 	// HubProgram is the capw-hub that hosts run. Default: the checkout's.
 	HubProgram string
+	// APIAddress is for a test with a network namespace of its own, whose API servers are not on loopback.
+	APIAddress net.IP
 
 	folder, shim string
 	// kubeletFlags are those of the real kubelet.
@@ -58,6 +61,10 @@ func NewWorld(ctx context.Context, folder string) (*World, error) {
 		os.Symlink(shim, w.shim),
 		os.WriteFile(filepath.Join(folder, "prelude.ps1"), []byte(strings.Replace(prelude, "# STAND-INS", standInSource(), 1)), 0o600),
 	)
+}
+
+func (w *World) routes(address net.IP) bool {
+	return address.IsLoopback() || (address != nil && address.Equal(w.APIAddress))
 }
 
 // Hosts returns every host that there has been.

@@ -1,0 +1,117 @@
+// Command pods follows docs/quick-start.md with the managers in real pods. make test-pods runs it under isolate.sh,
+// which ends all that it starts and removes all that it writes.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// scenario is one way through the page.
+type scenario struct {
+	// cloud is as in WINDOWS_VM.
+	cloud string
+	// separate gives the nodes to another cluster than the management cluster.
+	separate bool
+	// trouble adds to what happens around the page's commands.
+	trouble func(*reader) []note
+}
+
+var scenarios = []scenario{
+	{cloud: "aws"},
+	{cloud: "azure", separate: true, trouble: (*reader).killedManagers},
+	{cloud: "vsphere", separate: true, trouble: (*reader).rotatedCertificates},
+}
+
+func main() {
+	cloud := flag.String("cloud", "", "Run only the scenario of aws, azure or vsphere.")
+	keep := flag.Bool("keep", false, "Stay up at the end, until Ctrl-C.")
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+
+	err := run(context.Background(), slices.DeleteFunc(scenarios, func(s scenario) bool { return *cloud != "" && s.cloud != *cloud }))
+	if err != nil {
+		say("FAIL: %v", err)
+	} else {
+		say("PASS")
+	}
+	if *keep {
+		say("Staying up. For the reader's shell, run as root:\nnsenter --all --target $(pgrep --newest --exact pods) xargs -0 -a %s sh -c 'env -i \"$@\" bash' -", scratch("environment"))
+		time.Sleep(24 * time.Hour)
+	}
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, scenarios []scenario) (err error) {
+	if len(scenarios) == 0 {
+		return errors.New("-cloud must be aws, azure or vsphere")
+	}
+	page, err := readPage()
+	if err != nil {
+		return err
+	}
+	if err := checkIsolation(); err != nil {
+		return err
+	}
+	w := &world{}
+	defer func() {
+		if err != nil {
+			w.showState(ctx)
+		}
+	}()
+	say("Starting a cluster with a Linux node, a registry and the simulated clouds")
+	if err := w.start(ctx); err != nil {
+		return err
+	}
+	for i, s := range scenarios {
+		say("=== %s, on %s", s.cloud, map[bool]string{false: "a cluster that manages itself", true: "a cluster with a separate management cluster"}[s.separate])
+		r := &reader{world: w, scenario: s, page: page, installed: i > 0}
+		if err := errors.Join(r.follow(ctx), checkManagerLogs()); err != nil {
+			return fmt.Errorf("%s: %w", s.cloud, err)
+		}
+	}
+	return nil
+}
+
+var started = time.Now()
+
+func say(format string, args ...any) {
+	fmt.Printf("%4.0fs %s\n", time.Since(started).Seconds(), strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n      "))
+}
+
+// patience is the limit of each command and each wait. It is for a slow and busy machine.
+const patience = 10 * time.Minute
+
+// await tries until there is no error.
+func await(ctx context.Context, what string, try func() error) error {
+	deadline, reminder := time.After(patience), time.Tick(time.Minute)
+	for {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+			continue
+		case <-reminder:
+			say("Still waiting for %s: %v", what, err)
+			continue
+		case <-deadline:
+		case <-ctx.Done():
+		}
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+}
