@@ -96,7 +96,7 @@ func TestRecordsAreBoundedAndWrittenOnce(t *testing.T) {
 	var stored corev1.ConfigMap
 	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: "ns", Name: "prod-capw-failures"}, &stored)).To(Succeed())
 	g.Expect(len(stored.Data[recordsKey])).To(BeNumerically("<=", maxRecordsBytes))
-	g.Expect(decode(&stored)[0].Name).To(Equal("pool19-119"))
+	g.Expect(decode(&stored)).To(WithTransform(func(reports []Report) string { return reports[0].Name }, Equal("pool19-119")))
 
 	stored.Labels = nil
 	g.Expect(c.Update(t.Context(), &stored)).To(Succeed())

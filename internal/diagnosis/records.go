@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,11 +42,15 @@ func Record(ctx context.Context, live client.Reader, writer client.Writer, clust
 		if _, isOurs := stored.Labels[recordsLabel]; exists && !isOurs {
 			return fmt.Errorf("ConfigMap %s exists and is not CAPW's; rename it", stored.Name)
 		}
-		text, err := withRecord(decode(stored), report)
+		reports, err := decode(stored)
+		if err != nil {
+			return err
+		}
+		text, err := withRecord(reports, report)
 		if err != nil || text == stored.Data[recordsKey] {
 			return err
 		}
-		stored.Data = map[string]string{recordsKey: text}
+		stored.Data = labels.Merge(stored.Data, labels.Set{recordsKey: text})
 		if exists {
 			return writer.Update(ctx, stored)
 		}
@@ -54,12 +60,13 @@ func Record(ctx context.Context, live client.Reader, writer client.Writer, clust
 	})
 }
 
-// decode finds nothing in what was spoilt by hand, so the next record repairs it.
-func decode(stored *corev1.ConfigMap) (reports []Report) {
-	if json.Unmarshal([]byte(stored.Data[recordsKey]), &reports) != nil {
-		return nil
+func decode(stored *corev1.ConfigMap) (reports []Report, err error) {
+	if text, exists := stored.Data[recordsKey]; exists {
+		if err := json.Unmarshal([]byte(text), &reports); err != nil {
+			return nil, fmt.Errorf("ConfigMap %s/%s: the key %s is damaged (%w); mend it, or remove it to give up the failures in it", stored.Namespace, stored.Name, recordsKey, err)
+		}
 	}
-	return reports
+	return reports, nil
 }
 
 // withRecord keeps the first report of a Machine, since its conditions fade as the deletion goes on.
@@ -90,20 +97,29 @@ func newestFirst(a, b Report) int {
 	return cmp.Or(b.Deleted.Compare(a.Deleted.Time), strings.Compare(a.Name, b.Name))
 }
 
-// Records returns those in a namespace, or in all if it is empty, newest first.
+// Records returns those in a namespace, or in all if it is empty, newest first. Beside an error, it returns those that
+// it could read.
 func Records(ctx context.Context, reader client.Reader, namespace string) ([]Report, error) {
 	var stored corev1.ConfigMapList
 	if err := reader.List(ctx, &stored, client.InNamespace(namespace), client.HasLabels{recordsLabel}); err != nil {
 		return nil, err
 	}
-	var reports []Report
+	var (
+		reports []Report
+		errs    []error
+	)
 	for i := range stored.Items {
-		for _, report := range decode(&stored.Items[i]) {
+		some, err := decode(&stored.Items[i])
+		if _, exists := stored.Items[i].Data[recordsKey]; !exists && len(stored.Items[i].Data) > 0 {
+			err = fmt.Errorf("ConfigMap %s/%s has no key %s; if a later CAPW wrote it, use that version of capw", stored.Items[i].Namespace, stored.Items[i].Name, recordsKey)
+		}
+		errs = append(errs, err)
+		for _, report := range some {
 			// clusterctl move can change it.
 			report.Namespace = stored.Items[i].Namespace
 			reports = append(reports, report)
 		}
 	}
 	slices.SortFunc(reports, newestFirst)
-	return reports, nil
+	return reports, errors.Join(errs...)
 }
