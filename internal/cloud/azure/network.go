@@ -3,12 +3,15 @@ package azure
 import (
 	"context"
 	"errors"
+	"net/http"
 	"net/netip"
 	"slices"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/go-logr/logr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
@@ -109,10 +112,32 @@ func (r *resources) securityGroup() part {
 			return string(value(value(found.Properties).ProvisioningState)), err
 		},
 		create: func(ctx context.Context) error {
+			rest, err := r.rulesForOtherPorts(ctx)
+			if err != nil {
+				return err
+			}
+			group.Properties.SecurityRules = append(group.Properties.SecurityRules, rest...)
 			return started(client.BeginCreateOrUpdate(ctx, r.group, name, group, nil))
 		},
 		remove: func(ctx context.Context) error { return started(client.BeginDelete(ctx, r.group, name, nil)) },
 	}
+}
+
+// rulesForOtherPorts leaves all but RDP to the subnet's group, which is where the cloud provider opens the ports of public
+// load balancers. Without such a group, nothing else would stand before the VM.
+func (r *resources) rulesForOtherPorts(ctx context.Context) ([]*armnetwork.SecurityRule, error) {
+	ofSubnet, err := r.groupOfSubnet(ctx, r.machine.Spec.Azure.SubnetID)
+	if refused, ok := errors.AsType[*azcore.ResponseError](err); ok && refused.StatusCode == http.StatusForbidden {
+		logr.FromContextOrDiscard(ctx).Info("Public load balancers will not reach this VM; to let them, allow Microsoft.Network/virtualNetworks/subnets/read and replace it")
+		return nil, nil
+	} else if err != nil || ofSubnet == "" {
+		return nil, err
+	}
+	return []*armnetwork.SecurityRule{{Name: new("left-to-the-subnet"), Properties: &armnetwork.SecurityRulePropertiesFormat{
+		Priority: new(int32(4096)), Direction: new(armnetwork.SecurityRuleDirectionInbound), Access: new(armnetwork.SecurityRuleAccessAllow),
+		Protocol: new(armnetwork.SecurityRuleProtocolAsterisk), SourceAddressPrefix: new("*"), SourcePortRange: new("*"),
+		DestinationAddressPrefix: new("*"), DestinationPortRanges: []*string{new("0-3388"), new("3390-65535")},
+	}}}, nil
 }
 
 // sourcePrefixes leaves out a range that lies inside another, since Azure refuses a rule whose ranges overlap.

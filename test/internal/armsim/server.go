@@ -152,11 +152,14 @@ func (a *ARM) dispatch(r *http.Request) (*http.Response, error) {
 	return nil, refuse(http.StatusBadRequest, "InvalidResourceType", "The simulator does not serve %s.", r.URL.Path)
 }
 
+// Lacking is the fault of a role without one action.
+func Lacking(action string) simcloud.Fault { return simcloud.Fault("Lacking " + action) }
+
 func (a *ARM) admit(action, path, subscription, group string) error {
 	switch {
 	case !strings.EqualFold(subscription, Subscription):
 		return refuse(http.StatusNotFound, "SubscriptionNotFound", "The subscription '%s' could not be found.", subscription)
-	case a.Has(simcloud.Forbidden) && strings.HasPrefix(action, vms):
+	case a.Has(Lacking(action)) || (a.Has(simcloud.Forbidden) && strings.HasPrefix(action, vms)):
 		return refuse(http.StatusForbidden, "AuthorizationFailed", "The client '%s' with object id '%[1]s' does not have authorization to perform action '%s' over scope '%s' "+
 			"or the scope is invalid. If access was recently granted, please refresh your credentials.", client, action, path)
 	case group != "" && !strings.EqualFold(group, Group):
