@@ -165,36 +165,42 @@ func expandHome(path string) string {
 
 func newDestroyCommand(on singleCloud) *cobra.Command {
 	f, about := singleFlags{cloud: on}, on.about()
-	var all bool
-	var settle time.Duration
+	var options singlevm.DestroyOptions
 	command := &cobra.Command{
 		Use:   "destroy",
 		Short: "Remove the single VMs that were made from a folder",
 		Long: `Destroy removes the VMs that windows-node-installer.json lists, wni's too, with their disks, addresses, access rules,
 access files and Nodes. It does not drain a Node. By their tags it also finds this cluster's VMs that were made from the
 same folder on this host, so a lost file or an interrupted create leaves nothing. A security group that another VM
-uses is kept.`,
+uses is kept, and so is a disk that was attached later.
+
+A listed VM that is not found counts as gone only in the account, subscription or vCenter where it was made. Elsewhere,
+or if the file does not say where that was, its Node and files are kept and the command fails.`,
 		Example: fmt.Sprintf("  capw %s destroy --kubeconfig auth/kubeconfig %s", about.platform, about.login),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return f.run(command, false, func(ctx context.Context, session *singlevm.Session) error {
-				removal, err := session.Destroy(ctx, all, settle)
-				if err != nil {
+				removal, err := session.Destroy(ctx, options)
+				if removal == nil {
 					return err
 				}
-				return f.output.print(command, removal, func(out io.Writer) {
+				return errors.Join(err, f.output.print(command, removal, func(out io.Writer) {
 					for _, name := range removal.Destroyed {
 						row(out, "Destroyed "+name)
 					}
-					if len(removal.Destroyed) == 0 {
+					for _, name := range removal.Forgotten {
+						row(out, "Forgot "+name)
+					}
+					if len(removal.Destroyed)+len(removal.Forgotten) == 0 && err == nil {
 						row(out, "There is no VM to destroy")
 					}
-				})
+				}))
 			})
 		},
 	}
 	f.addTo(command, false)
-	command.Flags().BoolVar(&all, "all", false, "Also remove this cluster's single VMs that were made from other folders and hosts.")
-	command.Flags().DurationVar(&settle, "settle-time", 90*time.Second, "How long after an interrupted create its VM may still show up.")
+	command.Flags().BoolVar(&options.All, "all", false, "Also remove this cluster's single VMs that were made from other folders and hosts.")
+	command.Flags().BoolVar(&options.Forget, "forget", false, "Take a listed VM for gone that is not found, although it may be in another account or vCenter.")
+	command.Flags().DurationVar(&options.Settle, "settle-time", 90*time.Second, "How long after an interrupted create its VM may still show up.")
 	return command
 }

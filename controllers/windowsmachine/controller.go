@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/cluster-api/util"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -68,16 +69,20 @@ func Setup(manager ctrl.Manager, drivers cloud.Drivers, options reconciler.Optio
 	}
 	ofMachine := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("WindowsMachine"))
 	inCluster := reconciler.InCluster(r.client, func() client.ObjectList { return &infrav1.WindowsMachineList{} })
-	loop := &reconciler.Loop[*infrav1.WindowsMachine]{
-		Client: r.client, Options: options, Work: r.reconcile, Summarize: r.summarize,
-		New: func() *infrav1.WindowsMachine { return &infrav1.WindowsMachine{} },
-	}
+	loop := r.newLoop(options)
 	return ctrl.NewControllerManagedBy(manager).
 		WithOptions(loop.InLanes(func(m *infrav1.WindowsMachine) string { return m.Spec.IdentityRef.Name })).
 		For(&infrav1.WindowsMachine{}, builder.WithPredicates(reconciler.NotOnlyStatusChanged())).
 		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(ofMachine), builder.WithPredicates(reconciler.MachineChanged())).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(inCluster), builder.WithPredicates(reconciler.ClusterChanged())).
 		Complete(loop)
+}
+
+func (r *machineReconciler) newLoop(options reconciler.Options) *reconciler.Loop[*infrav1.WindowsMachine] {
+	return &reconciler.Loop[*infrav1.WindowsMachine]{
+		Client: r.client, Options: options, Work: r.reconcile, Summarize: r.summarize,
+		New: func() *infrav1.WindowsMachine { return &infrav1.WindowsMachine{} },
+	}
 }
 
 func (r *machineReconciler) reconcile(ctx context.Context, p *pass) (err error) {
@@ -89,6 +94,11 @@ func (r *machineReconciler) reconcile(ctx context.Context, p *pass) (err error) 
 	switch {
 	case reconciler.SetPaused(s.windowsMachine, s.cluster):
 		return nil
+	// The cache may be too late to show that pause. clusterctl removes the finalizer itself.
+	case isMoving(s.windowsMachine):
+		return reconciler.Waiting(vmCondition, infrav1.MovingReason,
+			"clusterctl move has copied this Machine to another management cluster, so its VM is left alone. To keep it here instead, restore %s from that copy, and remove %s",
+			cloud.AttemptAnnotation, clusterctlv1.DeleteForMoveAnnotation)
 	case !s.windowsMachine.DeletionTimestamp.IsZero():
 		return s.delete(ctx)
 	case s.windowsMachine.Spec.ProviderID != "":

@@ -3,7 +3,6 @@ package windowsmachine
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -22,27 +21,25 @@ import (
 // imageAnnotation, with a region and the hash of what was asked for at its end, pins the image of a MachineSet.
 const imageAnnotation = "infrastructure.cluster.x-k8s.io/capw-image-"
 
-func (s *scope) attempt() *cloud.Attempt { return cloud.AttemptOf(s.windowsMachine) }
-
 // resolve settles where the VM goes and from which image. It creates nothing.
-func (s *scope) resolve(ctx context.Context) (string, error) {
+func (s *scope) resolve(ctx context.Context) (*cloud.Attempt, error) {
 	machine := &cloud.Machine{
 		ID: uuid.NewString(), Namespace: s.machine.Namespace, Cluster: s.cluster.Name, Name: s.machine.Name, Spec: *s.windowsMachine.Spec.DeepCopy(),
 		FailureDomain: s.machine.Spec.FailureDomain, KubernetesVersion: s.machine.Spec.Version,
 	}
 	if err := s.finder.Inherit(ctx, s.cluster, machine); err != nil {
-		return "", err
+		return nil, err
 	}
 	if err := s.finder.Credentials(ctx, machine); err != nil {
-		return "", err
+		return nil, err
 	}
 	if _, err := s.drivers.For(&machine.Spec).Resolve(ctx, machine, cloud.Sources{Workers: s.finder.Workers(s.cluster), PinImage: s.pinImage}); err != nil {
-		return "", err
+		return nil, err
 	}
-	text, err := json.Marshal(cloud.Attempt{
-		ID: machine.ID, Owner: string(s.cluster.UID), Name: machine.Name, Cluster: machine.Cluster, FailureDomain: machine.FailureDomain, Time: metav1.Now(), Spec: machine.Spec,
-	})
-	return string(text), err
+	return &cloud.Attempt{
+		ID: machine.ID, WrittenOn: s.windowsMachine.UID, Owner: string(s.cluster.UID), Name: machine.Name, Cluster: machine.Cluster,
+		FailureDomain: machine.FailureDomain, Time: metav1.Now(), Spec: machine.Spec, Home: machine.Home,
+	}, nil
 }
 
 func (s *scope) pinImage(ctx context.Context, region string, latest func() (string, error)) (image string, err error) {
@@ -87,7 +84,7 @@ func (s *scope) imageRequestHash() string {
 func (s *scope) describe(ctx context.Context, a *cloud.Attempt) (*cloud.Machine, error) {
 	object := s.windowsMachine
 	machine := &cloud.Machine{
-		ID: a.ID, Owner: a.Owner, Namespace: object.Namespace, Cluster: a.Cluster, Name: a.Name, Spec: a.Spec, FailureDomain: a.FailureDomain, Created: a.Time.Time,
+		ID: a.ID, Owner: a.Owner, Namespace: object.Namespace, Cluster: a.Cluster, Name: a.Name, Spec: *a.Spec.DeepCopy(), FailureDomain: a.FailureDomain, Home: a.Home, Created: a.Time.Time,
 		HasAddresses: hasIPv4(object.Status.Addresses), HasJoined: s.machine != nil && s.machine.Status.NodeRef.IsDefined(), CheckInterval: s.checkInterval,
 	}
 	machine.Spec.ProviderID, machine.Spec.IdentityRef = object.Spec.ProviderID, object.Spec.IdentityRef

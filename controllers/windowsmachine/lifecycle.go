@@ -37,18 +37,26 @@ func (s *scope) provision(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Once there is a finalizer, deletion needs the cloud, which a mistyped server would never be. An attempt that came
-	// without one is from a copied manifest, and belongs to another VM.
-	if !controllerutil.ContainsFinalizer(object, finalizer) || s.attempt() == nil {
+	var attempt *cloud.Attempt
+	if mayHaveVM(object) {
+		if attempt, err = s.attempt(); err != nil {
+			return err
+		}
+	}
+	if !controllerutil.ContainsFinalizer(object, finalizer) {
 		if err := s.credentials.Hold(ctx, object); err != nil {
 			return err
 		}
-		resolved, err := s.resolve(ctx)
-		if err != nil {
-			return s.cloudFailure(err)
+		// Once there is a finalizer, deletion needs the cloud, which a mistyped server would never be.
+		if attempt == nil {
+			if attempt, err = s.resolve(ctx); err != nil {
+				return s.cloudFailure(err)
+			}
 		}
 		controllerutil.AddFinalizer(object, finalizer)
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, cloud.AttemptAnnotation, resolved)
+		if err := attempt.WriteTo(object); err != nil {
+			return err
+		}
 		if err := s.Save(ctx); err != nil {
 			return err
 		}
@@ -63,7 +71,7 @@ func (s *scope) provision(ctx context.Context) error {
 	if err := s.completeBoot(ctx, &boot); err != nil {
 		return err
 	}
-	machine, err := s.describe(ctx, s.attempt())
+	machine, err := s.describe(ctx, attempt)
 	if err != nil {
 		return s.cloudFailure(err)
 	}
@@ -79,6 +87,9 @@ func (s *scope) provision(ctx context.Context) error {
 			return nil
 		}
 		return reconciler.Waiting(vmCondition, infrav1.ProvisioningReason, "The VM is being made")
+	}
+	if _, err := s.follow(attempt, vm); err != nil {
+		return err
 	}
 	object.Spec.ProviderID = vm.ProviderID
 	if err := s.Save(ctx); err != nil {
@@ -101,9 +112,9 @@ func (s *scope) observe(ctx context.Context) error {
 	if err := s.checkSpec(); err != nil {
 		return err
 	}
-	if s.attempt() == nil {
-		return reconciler.Failed(infrav1.SpecValidCondition, infrav1.InvalidReason,
-			"spec.providerID is set, but the annotation %s is missing; existing VMs cannot be adopted, so restore it or replace the Machine", cloud.AttemptAnnotation)
+	attempt, err := s.attempt()
+	if err != nil {
+		return err
 	}
 	// Some backup tools restore objects without finalizers.
 	if controllerutil.AddFinalizer(s.windowsMachine, finalizer) {
@@ -112,7 +123,7 @@ func (s *scope) observe(ctx context.Context) error {
 		}
 	}
 	s.windowsMachine.Status.Initialization.Provisioned = new(true)
-	machine, err := s.describe(ctx, s.attempt())
+	machine, err := s.describe(ctx, attempt)
 	var vm *cloud.VM
 	if err == nil {
 		vm, err = s.drivers.For(&machine.Spec).Get(ctx, machine)
@@ -125,6 +136,13 @@ func (s *scope) observe(ctx context.Context) error {
 		unknown := explain(err)
 		unknown.Status = metav1.ConditionUnknown
 		return unknown
+	}
+	changed, err := s.follow(attempt, vm)
+	if changed && err == nil {
+		err = s.Save(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	return s.record(vm)
 }
@@ -168,23 +186,25 @@ func (s *scope) delete(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(object, finalizer) {
 		return nil
 	}
-	if attempt := s.attempt(); attempt != nil {
-		machine, err := s.describe(ctx, attempt)
-		gone := false
-		if err == nil {
-			gone, err = s.drivers.For(&machine.Spec).Delete(ctx, machine)
+	attempt, err := s.attempt()
+	if err != nil {
+		return err
+	}
+	machine, err := s.describe(ctx, attempt)
+	gone := false
+	if err == nil {
+		gone, err = s.drivers.For(&machine.Spec).Delete(ctx, machine)
+	}
+	if err != nil {
+		if conditions.IsFalse(object, vmCondition) && s.awaitsTurn(err) {
+			return nil
 		}
-		if err != nil {
-			if conditions.IsFalse(object, vmCondition) && s.awaitsTurn(err) {
-				return nil
-			}
-			failure := explain(err)
-			failure.Condition, failure.Message = vmCondition, "Cannot delete the VM: "+failure.Message
-			return failure
-		}
-		if !gone {
-			return reconciler.Failed(vmCondition, clusterv1.DeletingReason, "The VM is being deleted").RetryAfter(pollInterval(object.DeletionTimestamp.Time))
-		}
+		failure := explain(err)
+		failure.Condition, failure.Message = vmCondition, "Cannot delete the VM: "+failure.Message
+		return failure
+	}
+	if !gone {
+		return reconciler.Failed(vmCondition, clusterv1.DeletingReason, "The VM is being deleted").RetryAfter(pollInterval(object.DeletionTimestamp.Time))
 	}
 	if err := s.releaseAddresses(ctx); err != nil {
 		return err

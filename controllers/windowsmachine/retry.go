@@ -20,6 +20,8 @@ func explain(err error) *reconciler.Blocked {
 		return reconciler.Waiting(vmCondition, string(kind), "%v", err).RetryAfter(cloud.Turn(err))
 	case kind == cloud.Throttled:
 		return reconciler.Waiting(vmCondition, string(kind), "%v", err).RetryAfter(wait.Jitter(2*time.Second, 4))
+	case kind == cloud.Mismatch:
+		return reconciler.Failed(vmCondition, string(kind), "%v; correct the annotation %s, or delete that VM in its cloud", err, cloud.AttemptAnnotation).RetryAfter(retryAfter)
 	case kind == cloud.InvalidSpec:
 		return reconciler.Failed(infrav1.SpecValidCondition, string(kind), "%v", err).RetryAfter(retryAfter)
 	default:

@@ -1,6 +1,7 @@
 package windowsmachine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,13 +26,13 @@ func SetupWebhooks(manager ctrl.Manager) error {
 	spec, templateSpec := field.NewPath("spec"), field.NewPath("spec", "template", "spec")
 	return errors.Join(
 		admission.Register(manager, &infrav1.WindowsMachine{}, admission.Rules[machine]{
-			Spec:     func(m machine) any { return m.Spec },
+			Spec:     func(m machine) any { return []any{m.Spec, m.Annotations[cloud.AttemptAnnotation]} },
 			Validate: func(m machine) ([]string, field.ErrorList) { return cloud.Validate(&m.Spec, spec) },
 			ValidateChange: func(_ context.Context, before, now machine) *field.Error {
 				if before.Spec.ProviderID != "" && before.Spec.ProviderID != now.Spec.ProviderID {
 					return field.Forbidden(spec.Child("providerID"), "it cannot change once it is set; replace the Machine")
 				}
-				return checkSameVM(&before.Spec, &now.Spec, spec, "replace the Machine")
+				return cmp.Or(checkSameAttempt(before, now), checkSameVM(&before.Spec, &now.Spec, spec, "replace the Machine"))
 			},
 		}),
 		admission.Register(manager, &infrav1.WindowsMachineTemplate{}, admission.Rules[template]{

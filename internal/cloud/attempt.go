@@ -2,9 +2,12 @@ package cloud
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 )
@@ -12,26 +15,60 @@ import (
 // AttemptAnnotation ties a WindowsMachine to its VM. Unlike a UID or a status, it survives clusterctl move.
 const AttemptAnnotation = "infrastructure.cluster.x-k8s.io/capw-vm"
 
+// attemptVersion goes up when an older reader would act wrongly on what it understands.
+const attemptVersion = 1
+
 // Attempt is stored before the cloud is asked to make anything. With it, deleting needs no other object but the
 // credentials.
 type Attempt struct {
-	ID            string                     `json:"id"`
+	// Version is absent from the first release's attempts, which are of version 1.
+	Version int    `json:"version,omitempty"`
+	ID      string `json:"id"`
+	// WrittenOn is the UID that the WindowsMachine had then. A copy has another, and so has one that was moved.
+	WrittenOn     types.UID                  `json:"writtenOn,omitempty"`
 	Owner         string                     `json:"owner,omitempty"`
 	Name          string                     `json:"name"`
 	Cluster       string                     `json:"cluster"`
 	FailureDomain string                     `json:"failureDomain,omitempty"`
 	Time          metav1.Time                `json:"time"`
 	Spec          infrav1.WindowsMachineSpec `json:"spec"`
+	// Home alone may change, as the VM is seen.
+	Home Home `json:"home,omitzero"`
 }
 
-// AttemptOf returns nil if there has been none.
-func AttemptOf(object *infrav1.WindowsMachine) *Attempt {
+// WriteTo sets the annotation.
+func (a Attempt) WriteTo(object *infrav1.WindowsMachine) error {
+	a.Version = attemptVersion
+	text, err := json.Marshal(a)
+	if err == nil {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, AttemptAnnotation, string(text))
+	}
+	return err
+}
+
+// ReadAttempt returns an attempt, or what is wrong with the annotation.
+func ReadAttempt(object *infrav1.WindowsMachine) (*Attempt, error) {
+	text, exists := object.Annotations[AttemptAnnotation]
+	if !exists {
+		return nil, errors.New("is missing")
+	}
 	var a Attempt
-	if json.Unmarshal([]byte(object.Annotations[AttemptAnnotation]), &a) != nil || uuid.Validate(a.ID) != nil {
-		return nil
+	// A later version may give a field another type, so it is told before any error.
+	switch err, spec := json.Unmarshal([]byte(text), &a), object.Spec; {
+	case a.Version > attemptVersion:
+		return nil, fmt.Errorf("is of version %d, which needs a later CAPW", a.Version)
+	case err != nil:
+		return nil, fmt.Errorf("is damaged (%w)", err)
+	case uuid.Validate(a.ID) != nil:
+		return nil, errors.New("is damaged (its id is no UUID)")
+	case (a.Spec.AWS == nil) != (spec.AWS == nil) || (a.Spec.Azure == nil) != (spec.Azure == nil) || (a.Spec.VSphere == nil) != (spec.VSphere == nil):
+		return nil, errors.New("is damaged (it is of another cloud than the spec)")
 	}
-	if spec := object.Spec; (a.Spec.AWS == nil) != (spec.AWS == nil) || (a.Spec.Azure == nil) != (spec.Azure == nil) || (a.Spec.VSphere == nil) != (spec.VSphere == nil) {
-		return nil
-	}
-	return &a
+	return &a, nil
+}
+
+// AttemptOf is ReadAttempt for those who only look. Nil does not mean that there is no VM.
+func AttemptOf(object *infrav1.WindowsMachine) *Attempt {
+	attempt, _ := ReadAttempt(object)
+	return attempt
 }

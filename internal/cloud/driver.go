@@ -21,9 +21,10 @@ type Driver interface {
 	Resolve(ctx context.Context, machine *Machine, sources Sources) (*Capacity, error)
 	// Provision takes the next step towards a running VM.
 	Provision(ctx context.Context, machine *Machine, boot Boot) (*VM, error)
-	// Get returns the VM that Provision made. Its state is Gone only if the cloud says so.
+	// Get returns the VM that Provision made. Its state is Gone only if the Machine's home says so.
 	Get(ctx context.Context, machine *Machine) (*VM, error)
-	// Delete takes the next step towards removing all that Provision made, and returns whether nothing is left.
+	// Delete takes the next step towards removing all that Provision made, and only that. It returns whether the
+	// Machine's home says that nothing is left.
 	Delete(ctx context.Context, machine *Machine) (gone bool, err error)
 }
 
@@ -64,6 +65,8 @@ type Machine struct {
 	KubernetesVersion string
 	// Credentials is the data of the identity's Secret, or nil.
 	Credentials map[string][]byte
+	// Home is what Resolve left here, or a VM last said. It is empty if neither has.
+	Home Home
 
 	// Created is before the first attempt. Deleted, if set, is after the last.
 	Created, Deleted time.Time
@@ -149,6 +152,7 @@ type VM struct {
 	// Addresses may be empty for a while, also after they were known.
 	Addresses     clusterv1.MachineAddresses
 	FailureDomain string
+	Home          Home
 }
 
 // State is the state of a VM.

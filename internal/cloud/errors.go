@@ -31,7 +31,10 @@ const (
 	QuotaExceeded          ErrorKind = infrav1.QuotaExceededReason
 	NoCapacity             ErrorKind = infrav1.NoCapacityReason
 	Throttled              ErrorKind = infrav1.ThrottledReason
+	WrongAccount           ErrorKind = infrav1.WrongAccountReason
 	Other                  ErrorKind = infrav1.CloudErrorReason
+	// Mismatch says that a Machine's provider ID names another VM than the rest of it does.
+	Mismatch ErrorKind = infrav1.AnnotationDamagedReason
 )
 
 // Errorf makes an error of this kind.

@@ -23,6 +23,10 @@ type Resource struct {
 	// Machine and MachineID are empty for what the Machines of a cluster share.
 	Machine   string `json:"machine,omitempty"`
 	MachineID string `json:"machineID,omitempty"`
+
+	IsVM bool `json:"-"`
+	// IsKept is true of a disk that was left, or would be left, by its VM. CAPW's own go with theirs unless someone acts.
+	IsKept bool `json:"-"`
 }
 
 // ResourceOf reads the tags that Machine.Tags wrote.

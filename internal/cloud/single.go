@@ -24,7 +24,10 @@ type SingleDriver interface {
 	// Locate completes a scope, which is a Machine with only a Cluster and credentials, with the place to look in. Delete
 	// can then remove any single VM with that spec.
 	Locate(ctx context.Context, scope *Machine, sources Sources) error
-	// DeleteListed is Delete for a VM that a state file lists and Tagged does not, such as one of wni's.
+	// FindListed returns the home of a VM that a state file lists and Tagged does not, or nil if nothing of it is here.
+	// Then it fails if the scope has a Home that is elsewhere.
+	FindListed(ctx context.Context, scope *Machine, instance string) (*Home, error)
+	// DeleteListed is Delete for such a VM, as wni's are.
 	DeleteListed(ctx context.Context, scope *Machine, instance string) (gone bool, err error)
 	// Release takes the next step towards removing the security groups or rules that a state file lists, or that were
 	// made for a Machine that is going. It returns the groups that others use, and those that are not dealt with yet.

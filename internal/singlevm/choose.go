@@ -2,6 +2,7 @@ package singlevm
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
@@ -26,7 +27,7 @@ func (d *destruction) find(ctx context.Context) (machines []*cloud.Machine, err 
 		if err != nil {
 			return nil, err
 		}
-		machine.Spec.ProviderID, seen[machine.ID] = vm.ProviderID, true
+		machine.Spec.ProviderID, machine.Home, seen[machine.ID] = vm.ProviderID, vm.Home, true
 		machines = append(machines, machine)
 	}
 	return machines, nil
@@ -45,11 +46,21 @@ func (d *destruction) choose(ctx context.Context, before *state) error {
 			d.Warn("%s is left alone: it belongs to another cluster or cloud", u.Name)
 			continue
 		}
-		if machine.Spec = u.Spec; scope.VSphere != nil {
+		if machine.Spec, machine.Home = *u.Spec.DeepCopy(), u.Home; scope.VSphere != nil {
 			// The password goes only to the server that this command was given.
 			machine.Spec.VSphere.Server, machine.Spec.VSphere.Thumbprint = scope.VSphere.Server, scope.VSphere.Thumbprint
 		}
-		d.targets[u.ID] = &target{machine, u.LastAttempt}
+		t := &target{Machine: machine, lastAttempt: u.LastAttempt}
+		if !slices.ContainsFunc(found, func(other *cloud.Machine) bool { return other.ID == u.ID }) {
+			doubt, err := d.doubtUnfinished(ctx, machine, cloud.PlaceOf(&u.Spec))
+			if err != nil {
+				return err
+			}
+			if t.isForgotten = doubt != nil; t.isForgotten && !d.forgets(u.Name, doubt) {
+				continue
+			}
+		}
+		d.targets[u.ID] = t
 	}
 
 	unclaimed, others := slices.Clone(before.InstanceIDs), 0
@@ -75,16 +86,16 @@ func (d *destruction) choose(ctx context.Context, before *state) error {
 		} else if cluster := d.Folder.clusterOf(instance); cluster != "" && cluster != d.Machine.Cluster {
 			// It may be in another region or account, where this run would take it for gone.
 			d.Warn("%s is left alone: it belongs to the cluster %s", instance, cluster)
-		} else {
-			d.listed = append(d.listed, instance)
+		} else if err := d.chooseListed(ctx, instance, before.Origins); err != nil {
+			return err
 		}
 	}
-	if d.done = append(d.done, d.listed...); others > 0 {
+	if d.done = slices.AppendSeq(d.done, maps.Keys(d.listed)); others > 0 {
 		d.Info("Leaving %d of this cluster's VMs that came from another folder or host; --all removes them too", others)
 	}
 	return nil
 }
 
 func (d *destruction) isGoing(machine *cloud.Machine) bool {
-	return d.targets[machine.ID] != nil || (machine.Cluster == d.Machine.Cluster && (d.all || machine.Namespace == d.owner()))
+	return d.targets[machine.ID] != nil || (machine.Cluster == d.Machine.Cluster && (d.options.All || machine.Namespace == d.owner()))
 }

@@ -163,10 +163,11 @@ func (s *Session) launch(ctx context.Context, access *cloud.Access, boot cloud.B
 		}
 		return nil, err
 	}
-	machine.Spec.ProviderID = vm.ProviderID
+	machine.Spec.ProviderID, machine.Home = vm.ProviderID, vm.Home
 	return vm, s.Folder.update(func(st *state) {
 		st.finish(machine.ID)
 		st.InstanceIDs = append(st.InstanceIDs, instanceID(machine))
+		st.saw(instanceID(machine), machine)
 	})
 }
 

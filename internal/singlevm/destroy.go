@@ -27,30 +27,46 @@ var entries = map[bootstrapv1.Platform]struct{ instance, group *regexp.Regexp }{
 type Removal struct {
 	// Destroyed has the names of the VMs that are now gone.
 	Destroyed []string `json:"destroyed"`
+	// Forgotten has those that were struck out although their cloud did not say that they are gone.
+	Forgotten []string `json:"forgotten,omitempty"`
 	// KeptGroups are security groups that something else uses.
 	KeptGroups []string `json:"keptSecurityGroups"`
 }
 
-// target is a VM that capw made.
+// DestroyOptions widen what Destroy does.
+type DestroyOptions struct {
+	// All also takes what was made from other folders.
+	All bool
+	// Forget takes a VM for gone that is not found, although it may be elsewhere.
+	Forget bool
+	// Settle is the time that a cloud is given to show what an interrupted create asked for.
+	Settle time.Duration
+}
+
+// target is a VM that is to go.
 type target struct {
 	*cloud.Machine
 
 	lastAttempt time.Time
+	// isForgotten leaves only the files and the Node to remove.
+	isForgotten bool
 }
 
 // destruction is one run of Destroy.
 type destruction struct {
 	*Session
 
-	all     bool
-	targets map[string]*target
-	// listed are the other instances in the state file that this run deals with, and done all that it will strike out.
-	listed, done []string
+	options DestroyOptions
+	// targets are the VMs that capw made, by their IDs, and listed the other entries that this run deals with.
+	targets, listed map[string]*target
+	// done are all the entries that it will strike out.
+	done []string
+	// doubts has an error for each VM that is kept, because it was not found and may be elsewhere.
+	doubts []error
 }
 
-// Destroy removes what the state file lists and what was made from its folder, or with all from any folder. A cloud is
-// given the settle time to show what an interrupted create asked for.
-func (s *Session) Destroy(ctx context.Context, all bool, settle time.Duration) (_ *Removal, err error) {
+// Destroy removes what the state file lists and what was made from its folder.
+func (s *Session) Destroy(ctx context.Context, options DestroyOptions) (_ *Removal, err error) {
 	release, err := s.Folder.hold(ctx, true, s.Info)
 	if err != nil {
 		return nil, err
@@ -60,39 +76,63 @@ func (s *Session) Destroy(ctx context.Context, all bool, settle time.Duration) (
 	if err != nil {
 		return nil, err
 	}
-	d := &destruction{Session: s, all: all, targets: map[string]*target{}}
+	d := &destruction{Session: s, options: options, targets: map[string]*target{}, listed: map[string]*target{}}
 	if err := d.choose(ctx, before); err != nil {
 		return nil, err
 	}
-	// Once a VM is gone, only this would lead to the rest.
-	err = s.Folder.update(func(st *state) {
-		for _, t := range d.targets {
-			st.begin(t.Machine, t.lastAttempt)
-		}
-	})
-	if err != nil {
+	if err := s.Folder.update(d.noteTargets); err != nil {
 		return nil, err
 	}
-	removal := &Removal{Destroyed: append([]string{}, d.listed...), KeptGroups: []string{}}
-	for _, t := range d.targets {
-		removal.Destroyed = append(removal.Destroyed, t.Name)
+	removal := &Removal{Destroyed: []string{}, KeptGroups: []string{}}
+	for _, t := range slices.AppendSeq(slices.Collect(maps.Values(d.targets)), maps.Values(d.listed)) {
+		if t.isForgotten {
+			removal.Forgotten = append(removal.Forgotten, t.Name)
+		} else {
+			removal.Destroyed = append(removal.Destroyed, t.Name)
+		}
 	}
 	slices.Sort(removal.Destroyed)
-	groups := slices.DeleteFunc(before.SecurityGroupIDs, func(group string) bool { return !entries[s.Platform].group.MatchString(group) })
-	if err = d.deleteVMs(ctx, settle); err == nil {
+	slices.Sort(removal.Forgotten)
+	groups := slices.DeleteFunc(before.SecurityGroupIDs, func(group string) bool {
+		return !entries[s.Platform].group.MatchString(group) || len(d.doubts) > 0
+	})
+	if err = d.deleteVMs(ctx); err == nil {
 		// The cloud's rules matter more than a cluster that may be out of reach.
 		err = errors.Join(d.releaseGroups(ctx, groups, removal), d.leaveCluster(ctx))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\nNot all is removed; run the command again to go on", err)
 	}
-	return removal, d.strikeOut(groups, removal.KeptGroups)
+	if err := d.strikeOut(groups, removal.KeptGroups); err != nil || len(d.doubts) == 0 {
+		return removal, err
+	}
+	return removal, fmt.Errorf("%w\nIts Node and files are kept. Only if you have made sure that it no longer exists, add --forget", errors.Join(d.doubts...))
+}
+
+// noteTargets comes before any deletion. Once a VM is gone, only this leads to the rest, and shows that it was here.
+func (d *destruction) noteTargets(st *state) {
+	for _, t := range d.targets {
+		if t.isForgotten {
+			continue
+		}
+		if st.begin(t.Machine, t.lastAttempt); t.Spec.ProviderID != "" {
+			st.saw(instanceID(t.Machine), t.Machine)
+		}
+	}
+	for instance, t := range d.listed {
+		if !t.isForgotten {
+			st.saw(instance, t.Machine)
+		}
+	}
 }
 
 // deleteVMs goes on with the others when one fails.
-func (d *destruction) deleteVMs(ctx context.Context, settle time.Duration) error {
-	steps := map[string]func() (bool, error){}
+func (d *destruction) deleteVMs(ctx context.Context) error {
+	steps, settle := map[string]func() (bool, error){}, d.options.Settle
 	for _, t := range d.targets {
+		if t.isForgotten {
+			continue
+		}
 		if wait := time.Until(t.lastAttempt.Add(settle)); wait > time.Second {
 			d.Info("The creation of %s was cut short; watching for %s in case its cloud is late", t.Name, wait.Round(time.Second))
 		}
@@ -104,8 +144,10 @@ func (d *destruction) deleteVMs(ctx context.Context, settle time.Duration) error
 			return gone && isSettled, err
 		}
 	}
-	for _, instance := range d.listed {
-		steps[instance] = func() (bool, error) { return d.Driver.DeleteListed(ctx, d.Machine, instance) }
+	for instance, t := range d.listed {
+		if !t.isForgotten {
+			steps[instance] = func() (bool, error) { return d.Driver.DeleteListed(ctx, t.Machine, instance) }
+		}
 	}
 	var deleting sync.WaitGroup
 	errs := make([]error, len(steps))
@@ -123,8 +165,12 @@ func (d *destruction) deleteVMs(ctx context.Context, settle time.Duration) error
 
 func (d *destruction) releaseGroups(ctx context.Context, listed []string, removal *Removal) error {
 	giveUp := time.Now().Add(3 * time.Minute)
+	// A rule that is not known to be a target's may be that of a VM which is kept.
+	isGoing := func(machine *cloud.Machine) bool {
+		return d.targets[machine.ID] != nil || (len(d.doubts) == 0 && d.isGoing(machine))
+	}
 	return d.await(ctx, "the access rules to go", func() (bool, error) {
-		inUse, pending, err := d.Driver.Release(ctx, d.Machine, listed, d.isGoing)
+		inUse, pending, err := d.Driver.Release(ctx, d.Machine, listed, isGoing)
 		switch {
 		case err != nil:
 			return false, err

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,11 +25,27 @@ import (
 
 const stateFile = "windows-node-installer.json"
 
-// state is wni's. Between commands that ran to their end, the file has no key that wni's lacks.
+// state is wni's, which passes over the keys that it lacks.
 type state struct {
 	InstanceIDs      []string     `json:"InstanceIDs"`
 	SecurityGroupIDs []string     `json:"SecurityGroupIDs"`
 	Unfinished       []unfinished `json:"CAPWUnfinishedV1,omitempty"`
+	// Origins has those of InstanceIDs that capw has seen in their cloud.
+	Origins map[string]origin `json:"CAPWOriginsV1,omitempty"`
+}
+
+// origin is the only place that can say that a VM is gone.
+type origin struct {
+	Place cloud.Place `json:"place"`
+	Home  cloud.Home  `json:"home,omitzero"`
+}
+
+// saw notes the origin of an entry.
+func (s *state) saw(instance string, machine *cloud.Machine) {
+	if s.Origins == nil {
+		s.Origins = map[string]origin{}
+	}
+	s.Origins[instance] = origin{cloud.PlaceOf(&machine.Spec), machine.Home}
 }
 
 // unfinished is a VM that a command is making or removing, which its cloud may not list yet or any more.
@@ -37,13 +54,14 @@ type unfinished struct {
 	Owner string                     `json:"owner"`
 	Name  string                     `json:"name"`
 	Spec  infrav1.WindowsMachineSpec `json:"spec"`
+	Home  cloud.Home                 `json:"home,omitzero"`
 	// LastAttempt is when a request went out that may yet make something.
 	LastAttempt time.Time `json:"lastAttempt,omitzero"`
 }
 
 func (s *state) begin(machine *cloud.Machine, lastAttempt time.Time) {
 	s.finish(machine.ID)
-	s.Unfinished = append(s.Unfinished, unfinished{machine.ID, machine.SingleOwner(), machine.Name, machine.Spec, lastAttempt})
+	s.Unfinished = append(s.Unfinished, unfinished{machine.ID, machine.SingleOwner(), machine.Name, machine.Spec, machine.Home, lastAttempt})
 }
 
 func (s *state) finish(id string) {
@@ -138,6 +156,7 @@ func (f *Folder) update(change func(*state)) (err error) {
 		return err
 	}
 	change(s)
+	maps.DeleteFunc(s.Origins, func(instance string, _ origin) bool { return !slices.Contains(s.InstanceIDs, instance) })
 	const draft = "." + stateFile + ".new"
 	if len(s.InstanceIDs)+len(s.SecurityGroupIDs)+len(s.Unfinished) == 0 {
 		return errors.Join(f.remove(stateFile), f.remove(draft))

@@ -29,13 +29,14 @@ func (d *destruction) leaveCluster(ctx context.Context) error {
 			}
 		}
 		// The rest is for VMs that wni made, or that were deleted by hand.
-		for _, instance := range d.listed {
+		for instance := range d.listed {
 			if err := d.removeNode(ctx, &cloud.Machine{Namespace: d.owner(), ID: instance}, instance); err != nil {
 				return err
 			}
 		}
 		for _, key := range keys {
-			if key.Namespace != d.owner() {
+			// Any of these may be the rights of a VM that is kept.
+			if key.Namespace != d.owner() || len(d.doubts) > 0 {
 				continue
 			}
 			if err := workload.NewUncachedMachine(d.Cluster, key).Remove(ctx, nil); err != nil {

@@ -100,7 +100,7 @@ func (c *awsCase) launch(machine *cloud.Machine) (vm *cloud.VM, instance ec2type
 		vm, err = c.driver().Provision(c.t.Context(), machine, cloud.Boot{UserData: []byte("data")})
 		return vm, err
 	}).Should(HaveField("State", cloud.Running))
-	machine.Spec.ProviderID = vm.ProviderID
+	machine.Spec.ProviderID, machine.Home = vm.ProviderID, vm.Home
 	found, err := c.sim.Client.DescribeInstances(c.t.Context(), &ec2.DescribeInstancesInput{InstanceIds: []string{path.Base(vm.ProviderID)}})
 	c.Expect(err).NotTo(HaveOccurred())
 	return vm, found.Reservations[0].Instances[0]

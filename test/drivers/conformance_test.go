@@ -65,6 +65,7 @@ func TestConformance(t *testing.T) {
 			for rule, check := range map[string]func(*conformer){
 				"image": conformImage, "name and ID": conformIdentity, "twice": conformOnce, "deleted unseen": conformDeletedUnseen,
 				"leak": conformNoLeak, "stuck": conformNotStuck, "errors": conformErrors, "gone": conformGone, "namesake": conformNamesake,
+				"changed ID": conformChangedID,
 			} {
 				t.Run(rule, func(t *testing.T) {
 					c := &conformer{WithT: NewWithT(t), Cloud: sim, ctx: t.Context(), newDriver: newDriver, driver: newDriver(), resolved: map[string]bool{}}
@@ -111,7 +112,7 @@ func (c *conformer) step(m *cloud.Machine) error {
 	if vm.State != cloud.Running {
 		return errNotYet
 	}
-	m.Spec.ProviderID = vm.ProviderID
+	m.Spec.ProviderID, m.Home = vm.ProviderID, vm.Home
 	return nil
 }
 
@@ -176,7 +177,7 @@ func (c *conformer) loseReply(name string) (m *cloud.Machine, catchUp func()) {
 	m, catchUp = c.machine(name), c.Inject(simcloud.LaggingLists)
 	defer c.Inject(simcloud.LostReplies)()
 	c.Eventually(func() []simcloud.Instance { _ = c.step(m); return c.Instances(name) }).ShouldNot(BeEmpty())
-	m.Spec.ProviderID = ""
+	m.Spec.ProviderID, m.Home.Reference = "", ""
 	c.restart()
 	return m, catchUp
 }
@@ -277,4 +278,25 @@ func conformGone(c *conformer) {
 	m.Created = time.Now().Add(-time.Hour)
 	c.Eventually(c.driver.Get).WithArguments(c.ctx, m).Should(HaveField("State", cloud.Gone))
 	c.remove(m)
+}
+
+// conformChangedID has a Machine whose ID is not its VM's, with and without a home.
+func conformChangedID(c *conformer) {
+	m := c.create(c.machine("changed"))
+	for _, home := range []cloud.Home{m.Home, {}} {
+		changed := *m
+		changed.ID, changed.Home = uuid.NewString(), home
+		c.expectUnaccounted(&changed, cloud.Mismatch, m.ID)
+	}
+	c.remove(m)
+}
+
+// expectUnaccounted expects a VM to be neither taken for gone nor deleted.
+func (c *conformer) expectUnaccounted(m *cloud.Machine, kind cloud.ErrorKind, text string) {
+	c.restart()
+	_, getErr := c.driver.Get(c.ctx, m)
+	gone, deleteErr := c.driver.Delete(c.ctx, m)
+	c.ExpectWithOffset(1, []error{getErr, deleteErr}).To(HaveEach(And(MatchError(ContainSubstring(text)), WithTransform(cloud.KindOf, Equal(kind)))))
+	c.Expect(gone).To(BeFalse())
+	c.Expect(c.Instances(m.Name)).To(HaveLen(1))
 }

@@ -139,6 +139,7 @@ func checkSweep(c *conformer) {
 	c.Expect(found[0]).To(And(HaveField("Machine", m.Name), HaveField("MachineID", m.ID)))
 	for i, resource := range found {
 		c.Expect(resource).To(And(HaveField("Kind", kinds[i]), HaveField("Owner", m.Owner), HaveField("Cluster", "default/workload")))
+		c.Expect(resource).To(And(HaveField("IsVM", i == 0), HaveField("IsKept", kinds[i] == "disk")))
 		c.Eventually(sweeper.Remove).WithArguments(c.ctx, place, resource).Should(BeTrue())
 		c.Expect(sweeper.Remove(c.ctx, place, resource)).To(BeTrue(), "it can be repeated")
 	}
@@ -166,6 +167,7 @@ func awsSweep(c *awsCase) {
 	c.Expect(err).NotTo(HaveOccurred())
 	found = slices.DeleteFunc(found, func(r cloud.Resource) bool { return r.Owner != machine.Owner })
 	c.Expect(found).To(HaveExactElements(HaveField("Name", path.Base(vm.ProviderID)), HaveField("Name", *volume.VolumeId), HaveField("Name", *nic.NetworkInterface.NetworkInterfaceId)))
+	c.Expect(found).To(HaveExactElements(HaveField("IsKept", false), HaveField("IsKept", true), HaveField("IsKept", false)))
 	for _, resource := range found {
 		c.Eventually(c.driver().Remove).WithArguments(ctx, machine, resource).Should(BeTrue())
 	}

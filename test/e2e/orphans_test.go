@@ -156,11 +156,13 @@ func TestOrphansNeverOffersWhatMayBeInUse(t *testing.T) {
 	p.makeVM("inuse-of-another-namespace", "elsewhere", string(p.Cluster.UID))
 	p.Expect(p.orphans("")).To(offerNothing("No orphans"))
 
-	t.Log("A Machine that has lost its annotation still has its VM")
+	t.Log("A Machine cannot lose its annotation")
 	var backup infrav1.WindowsMachine
 	p.get(machine, &backup)
-	p.kubectl("annotate", "wm", machine, cloud.AttemptAnnotation+"-")
-	p.Expect(p.orphans("")).To(offerNothing("No orphans"))
+	for _, change := range []string{"-", "={garbage"} {
+		_, err := p.Management.Kubectl(t.Context(), "", "annotate", "wm", machine, "--namespace", p.name, "--overwrite", cloud.AttemptAnnotation+change)
+		p.Expect(err).To(MatchError(ContainSubstring("it alone ties this WindowsMachine to its VM")))
+	}
 	p.abandon(machine)
 	offerIt := And(HaveField("Code", 2), HaveField("Stdout", MatchRegexp(`^CLUSTER.*\n.*%s.*\n$`, machine)))
 	p.Expect(p.orphans("")).To(offerIt)

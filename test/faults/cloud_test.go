@@ -58,7 +58,7 @@ func describeCloudCall(c *call) {
 		c.kind = string(method[1])
 		c.isWrite = strings.HasSuffix(c.kind, "_Task")
 	} else if c.kind = form.Get("Action"); c.kind != "" {
-		c.isWrite = !strings.HasPrefix(c.kind, "Describe")
+		c.isWrite = !strings.HasPrefix(c.kind, "Describe") && !strings.HasPrefix(c.kind, "Get")
 	} else if strings.HasPrefix(c.URL.Path, "/subscriptions/") {
 		c.kind, c.isWrite = c.Method+" "+path.Base(path.Dir(c.URL.Path)), c.Method != http.MethodGet
 	} else {

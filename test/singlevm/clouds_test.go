@@ -122,8 +122,9 @@ func TestWNIsStateOnAWS(t *testing.T) {
 	unlisted := u.launch(u.network.PublicSubnet, []string{u.network.WorkerGroup})
 
 	u.write("vms/"+stateFile, fmt.Sprintf(`{"InstanceIDs":[%q,"i-0123456789abcdef0","winworker-abcde","../key.pem"],"SecurityGroupIDs":[%q,%q,"cluster-nsg"]}`, listed, group, inUse))
-	u.Expect(u.succeed("destroy").Stderr).To(And(ContainSubstring(inUse+" is kept"), ContainSubstring(`"../key.pem" in `+stateFile+" is left alone")))
+	u.Expect(u.fail("i-0123456789abcdef0 was not found(?s:.*)--forget", "destroy").Stdout).To(Equal("Destroyed " + listed + "\n"))
 	u.Expect(u.stateOf(listed)).To(Equal(types.InstanceStateNameTerminated))
+	u.Expect(u.succeed("destroy", "--forget").Stderr).To(And(ContainSubstring(inUse+" is kept"), ContainSubstring(`"../key.pem" in `+stateFile+" is left alone")))
 	u.Expect(u.stateOf(unlisted)).To(Equal(types.InstanceStateNameRunning))
 	u.Expect(u.ec2.Client.DescribeSecurityGroups(t.Context(), &ec2.DescribeSecurityGroupsInput{GroupIds: []string{group}})).Error().To(MatchError(ContainSubstring("NotFound")))
 	u.Expect(u.read("vms/" + stateFile)).To(MatchJSON(fmt.Sprintf(`{"InstanceIDs":["../key.pem","winworker-abcde"],"SecurityGroupIDs":["cluster-nsg",%q]}`, inUse)))

@@ -30,9 +30,9 @@ func TestCreateAndDestroy(t *testing.T) {
 		u.Expect(u.cloud.Instances(made.Name)).To(ConsistOf(HaveField("ProviderID", made.ProviderID)))
 		u.Expect(made.ExternalIP == "").To(Equal(u.name == "vsphere"))
 
-		var state map[string][]string
+		var state map[string]any
 		u.Expect(json.Unmarshal([]byte(u.read("vms/"+stateFile)), &state)).To(Succeed())
-		u.Expect(state).To(And(HaveLen(2), HaveKeyWithValue("InstanceIDs", []string{made.InstanceID}), HaveKey("SecurityGroupIDs")))
+		u.Expect(state).To(And(HaveLen(3), HaveKeyWithValue("InstanceIDs", ConsistOf(made.InstanceID)), HaveKey("SecurityGroupIDs"), HaveKey("CAPWOriginsV1")))
 		u.Expect(u.files()).To(ConsistOf(stateFile, made.AccessFile))
 		u.Expect(must(os.Stat(filepath.Join(u.home, "vms", made.AccessFile))).Mode()).To(Equal(os.FileMode(0o600)))
 		if u.name != "vsphere" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -29,7 +30,10 @@ type accountKey struct{ region, keyID, secret, session, role, externalID string 
 type account struct {
 	ec2   *ec2.Client
 	ssm   *ssm.Client
+	sts   *sts.Client
 	known memo.Map[string, any]
+	// id is the account's, once an instance of it has been seen.
+	id atomic.Pointer[string]
 	// starting holds the IDs of Machines from their launch until their provider ID is stored. After a restart,
 	// ClientToken stands in.
 	starting sync.Map
@@ -67,7 +71,7 @@ func (d *Driver) connect(ctx context.Context, key accountKey) (*account, error) 
 		}))
 	}
 	settings.APIOptions = append(settings.APIOptions, limitAndExplain())
-	return &account{ec2: ec2.NewFromConfig(settings), ssm: ssm.NewFromConfig(settings)}, nil
+	return &account{ec2: ec2.NewFromConfig(settings), ssm: ssm.NewFromConfig(settings), sts: sts.NewFromConfig(settings)}, nil
 }
 
 // limitAndExplain keeps to EC2's documented request buckets, and gives each error its kind.

@@ -49,7 +49,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 	if err != nil || instance == nil {
 		return pending, err
 	}
-	if vm = describe(instance); vm.State == cloud.Gone && instance.StateReason != nil {
+	if vm = a.describe(instance); vm.State == cloud.Gone && instance.StateReason != nil {
 		return nil, cloud.Other.Errorf("instance %s ended as it started (%s); delete the Machine", *instance.InstanceId, aws.ToString(instance.StateReason.Message))
 	}
 	return vm, nil
@@ -68,14 +68,14 @@ func (d *Driver) Get(ctx context.Context, machine *cloud.Machine) (vm *cloud.VM,
 		return nil, err
 	}
 	if instance := all[machine.ID]; instance != nil && instance.State.Name != types.InstanceStateNamePending {
-		return describe(instance), nil
+		return a.describe(instance), nil
 	}
 	instance, err := a.find(ctx, machine)
 	switch {
 	case err != nil:
 		return nil, err
 	case instance != nil:
-		return describe(instance), nil
+		return a.describe(instance), nil
 	// An instance that has ended is listed for an hour, so a young one that is not listed is only late.
 	case time.Since(machine.Created) < 30*time.Minute:
 		return &cloud.VM{State: cloud.Pending}, nil
@@ -84,7 +84,8 @@ func (d *Driver) Get(ctx context.Context, machine *cloud.Machine) (vm *cloud.VM,
 	}
 }
 
-// Delete implements cloud.Driver. Volumes and the network interface go with the instance.
+// Delete implements cloud.Driver. The launch's volumes and network interface go with the instance. EC2 only detaches a
+// volume that was attached later.
 func (d *Driver) Delete(ctx context.Context, machine *cloud.Machine) (gone bool, err error) {
 	defer func() { err = explain(err) }()
 	a, err := d.account(ctx, machine)
@@ -111,9 +112,9 @@ func (a *account) terminate(ctx context.Context, instance *types.Instance) (err 
 	return err
 }
 
-func describe(instance *types.Instance) *cloud.VM {
+func (a *account) describe(instance *types.Instance) *cloud.VM {
 	zone := aws.ToString(instance.Placement.AvailabilityZone)
-	vm := &cloud.VM{State: cloud.Stopped, ProviderID: "aws:///" + zone + "/" + *instance.InstanceId, FailureDomain: zone}
+	vm := &cloud.VM{State: cloud.Stopped, ProviderID: "aws:///" + zone + "/" + *instance.InstanceId, FailureDomain: zone, Home: a.home()}
 	switch instance.State.Name {
 	case types.InstanceStateNamePending:
 		vm.State = cloud.Pending

@@ -3,11 +3,13 @@ package aws
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/memo"
@@ -25,6 +27,7 @@ func (a *account) instances(ctx context.Context, filters ...types.Filter) (insta
 		}
 		for _, reservation := range page.Reservations {
 			instances = append(instances, reservation.Instances...)
+			a.id.Store(reservation.OwnerId)
 		}
 	}
 	return instances, nil
@@ -69,14 +72,50 @@ func (a *account) listStarting(ctx context.Context) (listing, error) {
 	})
 }
 
-// find returns nil if there is no instance. One whose tags were removed is still known by its provider ID.
+// find returns nil if the Machine's own account has no instance for it. One whose tags were removed is still known by
+// its provider ID.
 func (a *account) find(ctx context.Context, machine *cloud.Machine) (*types.Instance, error) {
-	by := filter("tag:"+cloud.IDTag, machine.ID)
-	if parts := providerID.FindStringSubmatch(machine.Spec.ProviderID); parts != nil {
-		by = filter("instance-id", parts[3])
+	by, parts := filter("tag:"+cloud.IDTag, machine.ID), providerID.FindStringSubmatch(machine.Spec.ProviderID)
+	if parts != nil {
+		if by = filter("instance-id", parts[3]); !strings.HasPrefix(parts[1], machine.Spec.AWS.Region) {
+			return nil, cloud.Mismatch.Errorf("the VM %s is not in %s", machine.Spec.ProviderID, machine.Spec.AWS.Region)
+		}
 	}
 	instances, err := a.instances(ctx, by)
 	found := listing{}
-	found.add(instances)
-	return found[machine.ID], err
+	switch found.add(instances); {
+	case err != nil || found[machine.ID] != nil:
+		return found[machine.ID], err
+	case parts == nil || len(instances) == 0:
+		return nil, a.checkHome(ctx, machine)
+	case instances[0].State.Name != types.InstanceStateNameTerminated:
+		return nil, machine.HasOtherID(aws.ToString(instances[0].ClientToken))
+	default:
+		return nil, nil
+	}
+}
+
+func (a *account) home() cloud.Home { return cloud.Home{Account: aws.ToString(a.id.Load())} }
+
+// checkHome fails unless an instance that this account lacks would have been here. Until the instance has been seen,
+// its subnet stands for the account. So a launch needs no STS, which a private network may not reach.
+func (a *account) checkHome(ctx context.Context, machine *cloud.Machine) error {
+	if machine.Home.Account != "" {
+		caller, err := memo.Of(&a.known, "caller", time.Hour, func() (*sts.GetCallerIdentityOutput, error) {
+			return a.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+		})
+		if err != nil {
+			return err
+		}
+		return machine.Home.Check("AWS account", aws.ToString(caller.Account))
+	}
+	subnet := machine.Spec.AWS.SubnetID
+	if subnet == "" {
+		return nil
+	}
+	_, err := a.subnet(ctx, subnet)
+	if cloud.KindOf(explain(err)) == cloud.InvalidSpec {
+		return cloud.WrongAccount.Errorf("this AWS account has neither the VM nor its subnet %s; use the credentials that it was made with", subnet)
+	}
+	return err
 }

@@ -27,6 +27,21 @@ func (d *Driver) Locate(ctx context.Context, scope *cloud.Machine, sources cloud
 	return err
 }
 
+// FindListed implements cloud.SingleDriver. An instance that has ended counts, for as long as EC2 lists it.
+func (d *Driver) FindListed(ctx context.Context, scope *cloud.Machine, instance string) (home *cloud.Home, err error) {
+	defer func() { err = explain(err) }()
+	a, err := d.account(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	if instances, err := a.instances(ctx, filter("instance-id", instance)); err != nil {
+		return nil, err
+	} else if len(instances) == 0 {
+		return nil, a.checkHome(ctx, scope)
+	}
+	return new(a.home()), nil
+}
+
 // DeleteListed implements cloud.SingleDriver.
 func (d *Driver) DeleteListed(ctx context.Context, scope *cloud.Machine, instance string) (gone bool, err error) {
 	return d.Remove(ctx, scope, cloud.Resource{Kind: string(types.ResourceTypeInstance), Name: instance})

@@ -51,6 +51,7 @@ func (a *account) taggedInstances(ctx context.Context) (ours []cloud.Resource, e
 	instances, err := a.instances(ctx, isOurs, isAlive)
 	for _, instance := range instances {
 		if r := resourceOf(types.ResourceTypeInstance, instance.InstanceId, instance.Tags); r.MachineID != "" && r.MachineID == aws.ToString(instance.ClientToken) {
+			r.IsVM = true
 			ours = append(ours, r)
 		}
 	}
@@ -64,7 +65,9 @@ func (a *account) detachedVolumes(ctx context.Context) (ours []cloud.Resource, e
 			return nil, err
 		}
 		for _, volume := range page.Volumes {
-			ours = append(ours, resourceOf(types.ResourceTypeVolume, volume.VolumeId, volume.Tags))
+			r := resourceOf(types.ResourceTypeVolume, volume.VolumeId, volume.Tags)
+			r.IsKept = true
+			ours = append(ours, r)
 		}
 	}
 	return slices.DeleteFunc(ours, func(r cloud.Resource) bool { return r.MachineID == "" }), nil

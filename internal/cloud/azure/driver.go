@@ -65,6 +65,10 @@ func (r *resources) tags() map[string]*string {
 
 // findVM returns nil if the Machine has none, and whether another VM has its name.
 func (r *resources) findVM(ctx context.Context) (vm *armcompute.VirtualMachine, nameIsTaken bool, err error) {
+	providerID := r.machine.Spec.ProviderID
+	if providerID != "" && !strings.EqualFold(providerID, "azure://"+r.vmID()) {
+		return nil, false, cloud.Mismatch.Errorf("the VM %s is not %s", providerID, r.vmID())
+	}
 	found, err := r.compute.NewVirtualMachinesClient().Get(ctx, r.group, r.name, &armcompute.VirtualMachinesClientGetOptions{Expand: new(armcompute.InstanceViewTypesInstanceView)})
 	if isNotFound(err) {
 		return nil, false, nil
@@ -73,10 +77,15 @@ func (r *resources) findVM(ctx context.Context) (vm *armcompute.VirtualMachine, 
 	}
 	// Tags can be removed. The disk's name cannot.
 	disk := value(value(value(found.Properties).StorageProfile).OSDisk)
-	if value(found.Tags[cloud.IDTag]) != r.machine.ID && value(disk.Name) != r.part("os") {
+	switch id := value(found.Tags[cloud.IDTag]); {
+	case id == r.machine.ID || value(disk.Name) == r.part("os"):
+		return &found.VirtualMachine, false, nil
+	// A name can be taken again, but hardly for a Machine of the same name and cluster.
+	case providerID != "" && value(found.Tags[cloud.MachineTag]) == r.machine.Name && value(found.Tags[cloud.ClusterTag]) == r.machine.Marks()[cloud.ClusterTag]:
+		return nil, true, r.machine.HasOtherID(id)
+	default:
 		return nil, true, nil
 	}
-	return &found.VirtualMachine, false, nil
 }
 
 // Provision implements cloud.Driver.
@@ -192,7 +201,8 @@ func (r *resources) describe(ctx context.Context, vm *armcompute.VirtualMachine)
 	return &cloud.VM{State: state(vm), ProviderID: "azure://" + r.vmID(), Addresses: addresses, FailureDomain: r.machine.FailureDomain}, err
 }
 
-// Delete implements cloud.Driver. It goes in the order in which resources hold each other.
+// Delete implements cloud.Driver. It goes in the order in which resources hold each other. Azure only detaches a disk
+// that was attached later.
 func (d *Driver) Delete(ctx context.Context, machine *cloud.Machine) (gone bool, err error) {
 	defer func() { err = explain(err) }()
 	r, err := d.resources(machine)

@@ -42,13 +42,36 @@ func (d *Driver) Locate(ctx context.Context, scope *cloud.Machine, sources cloud
 	return err
 }
 
-// DeleteListed implements cloud.SingleDriver. wni tagged nothing, so its parts are known by the names that it and Azure
-// gave them. That spares a NIC or an address that the VM borrowed, and still works when the VM is gone.
+// FindListed implements cloud.SingleDriver.
+func (d *Driver) FindListed(ctx context.Context, scope *cloud.Machine, instance string) (home *cloud.Home, err error) {
+	defer func() { err = explain(err) }()
+	parts, err := d.listedParts(ctx, scope, instance)
+	for _, part := range parts {
+		if _, err := part.state(ctx); err == nil {
+			return &cloud.Home{}, nil
+		} else if !isNotFound(err) {
+			return nil, err
+		}
+	}
+	return nil, err
+}
+
+// DeleteListed implements cloud.SingleDriver.
 func (d *Driver) DeleteListed(ctx context.Context, scope *cloud.Machine, instance string) (gone bool, err error) {
 	defer func() { err = explain(err) }()
-	r, err := d.resources(scope)
+	parts, err := d.listedParts(ctx, scope, instance)
 	if err != nil {
 		return false, err
+	}
+	return removeInOrder(ctx, parts)
+}
+
+// listedParts goes by the names that wni and Azure gave, since wni tagged nothing. That spares a NIC or an address that
+// the VM borrowed, and still works when the VM is gone.
+func (d *Driver) listedParts(ctx context.Context, scope *cloud.Machine, instance string) ([]part, error) {
+	r, err := d.resources(scope)
+	if err != nil {
+		return nil, err
 	}
 	vms, nics, addresses := r.compute.NewVirtualMachinesClient(), r.network.NewInterfacesClient(), r.network.NewPublicIPAddressesClient()
 	prefix := scope.Cluster + "-" + wniPrefix + "-" + strings.TrimPrefix(instance, wniPrefix)
@@ -73,22 +96,18 @@ func (d *Driver) DeleteListed(ctx context.Context, scope *cloud.Machine, instanc
 			return started(addresses.BeginDelete(ctx, r.group, prefix+"-ip", nil))
 		},
 	}}
-	if gone, err := removeInOrder(ctx, parts); !gone {
-		return false, err
-	}
-	var disks []part
 	isSystemDisk := regexp.MustCompile(`(?i)^` + regexp.QuoteMeta(instance) + `_(OsDisk_1|disk1)_[0-9a-f]+$`)
 	err = eachPage(ctx, r.compute.NewDisksClient().NewListByResourceGroupPager(r.group, nil), func(page armcompute.DisksClientListByResourceGroupResponse) {
 		for _, disk := range page.Value {
 			if isSystemDisk.MatchString(value(disk.Name)) {
-				disks = append(disks, r.disk(*disk.Name))
+				parts = append(parts, r.disk(*disk.Name))
 			}
 		}
 	})()
 	if err != nil && !isNotFound(err) {
-		return false, err
+		return nil, err
 	}
-	return removeInOrder(ctx, disks)
+	return parts, nil
 }
 
 // Release implements cloud.SingleDriver. It removes only rules: a VM's own group has gone with it, and the others are

@@ -28,6 +28,8 @@ type sweep struct {
 	kept map[string]bool
 	// prefixes maps the ID, in lower case, of each of our resources to the start of its Machine's parts' names.
 	prefixes map[string]string
+	// bound has the names of the disks that go with their VM.
+	bound map[string]bool
 }
 
 // add passes over a copy, whose part is not named for the ID in its tags, and over what someone else has put to use.
@@ -40,6 +42,7 @@ func (s *sweep) add(kind string, id, name *string, tags map[string]*string, part
 	if !strings.HasPrefix(partName, prefix) {
 		return false
 	}
+	r.IsVM, r.IsKept = kind == vmKind, kind == diskKind && !s.bound[r.Name]
 	s.ours, s.made[prefix], s.prefixes[strings.ToLower(value(id))] = append(s.ours, r), r, prefix
 	return true
 }
@@ -49,10 +52,15 @@ func (s *sweep) keep(id *string) { s.kept[strings.ToLower(value(id))] = true }
 func (s *sweep) addVMs(page armcompute.VirtualMachinesClientListResponse) {
 	for _, vm := range page.Value {
 		properties := value(vm.Properties)
-		if !s.add(vmKind, vm.ID, vm.Name, vm.Tags, value(value(value(properties.StorageProfile).OSDisk).Name)) {
+		storage := value(properties.StorageProfile)
+		system := value(storage.OSDisk)
+		if !s.add(vmKind, vm.ID, vm.Name, vm.Tags, value(system.Name)) {
 			for _, nic := range value(properties.NetworkProfile).NetworkInterfaces {
 				s.keep(nic.ID)
 			}
+		}
+		for _, disk := range append(storage.DataDisks, &armcompute.DataDisk{Name: system.Name, DeleteOption: system.DeleteOption}) {
+			s.bound[value(disk.Name)] = value(disk.DeleteOption) == armcompute.DiskDeleteOptionTypesDelete
 		}
 	}
 }
@@ -87,7 +95,7 @@ func (s *sweep) addDisks(page armcompute.DisksClientListByResourceGroupResponse)
 			continue
 		}
 		if r, isKnown := s.made[prefix]; isKnown {
-			r.Kind, r.Name = diskKind, name
+			r.Kind, r.Name, r.IsVM, r.IsKept = diskKind, name, false, !s.bound[name]
 			s.ours = append(s.ours, r)
 		} else {
 			s.add(diskKind, disk.ID, disk.Name, disk.Tags, name)
@@ -114,7 +122,7 @@ func (d *Driver) Tagged(ctx context.Context, place *cloud.Machine) ([]cloud.Reso
 	if err != nil {
 		return nil, err
 	}
-	s, group := &sweep{made: map[string]cloud.Resource{}, kept: map[string]bool{}, prefixes: map[string]string{}}, place.Spec.Azure.ResourceGroup
+	s, group := &sweep{made: map[string]cloud.Resource{}, kept: map[string]bool{}, prefixes: map[string]string{}, bound: map[string]bool{}}, place.Spec.Azure.ResourceGroup
 	for _, list := range []func() error{
 		eachPage(ctx, a.compute.NewVirtualMachinesClient().NewListPager(group, nil), s.addVMs),
 		eachPage(ctx, a.network.NewInterfacesClient().NewListPager(group, nil), s.addNICs),

@@ -36,7 +36,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 		case vm == nil:
 			return pending, d.clone(ctx, client, machine, boot.UserData)
 		case vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn:
-			return describe(vm), nil
+			return describe(client, vm), nil
 		case vm.Config == nil:
 			return pending, nil
 		}
@@ -70,17 +70,17 @@ func (d *Driver) Get(ctx context.Context, machine *cloud.Machine) (*cloud.VM, er
 		// Anyone who can read the VM can read this.
 		case guestInfo(vm, userDataKey) != "":
 			if busy, err := d.awaitTask(ctx, client, machine); busy || err != nil {
-				return describe(vm), err
+				return describe(client, vm), err
 			}
 			err = d.start(ctx, client, machine, vm, setGuestInfo(userDataKey, ""))
 		case machine.HasAddresses:
 			l.atRest.Store(machine.ID, vm.Reference())
 		}
-		return describe(vm), err
+		return describe(client, vm), err
 	})
 }
 
-// Delete powers the VM off, and then destroys it with its disks.
+// Delete powers the VM off, detaches the disks that the clone did not make, and destroys it with the rest.
 func (d *Driver) Delete(ctx context.Context, machine *cloud.Machine) (bool, error) {
 	return withSession(ctx, d, machine, func(ctx context.Context, client *vim25.Client) (bool, error) {
 		if busy, err := d.awaitTask(ctx, client, machine); busy || err != nil {
@@ -106,6 +106,15 @@ func (d *Driver) removeVM(ctx context.Context, client *vim25.Client, machine *cl
 		return err == nil, err
 	case vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn:
 		return false, d.start(ctx, client, machine, vm, (object.VirtualMachine).PowerOff)
+	case vm.Config == nil:
+		return false, errors.New("the VM is inaccessible, so it is not known which disks would go with it; check its host and datastore")
+	}
+	foreign, err := foreignDisks(ctx, client, machine, vm)
+	switch {
+	case err != nil:
+		return false, err
+	case len(foreign) > 0:
+		return false, d.start(ctx, client, machine, vm, detach(foreign))
 	default:
 		return false, d.start(ctx, client, machine, vm, (object.VirtualMachine).Destroy)
 	}

@@ -30,6 +30,7 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 		if err := attachTags(ctx, client, machine, nil); err != nil {
 			return nil, err
 		}
+		machine.Home = cloud.Home{Account: client.ServiceContent.About.InstanceUuid}
 		return place.capacity, nil
 	})
 }
@@ -80,6 +81,8 @@ type placement struct {
 	folder   *object.Folder
 	clone    types.VirtualMachineCloneSpec
 	capacity *cloud.Capacity
+	// disks has the slots of the template's.
+	disks []string
 }
 
 func locate(ctx context.Context, client *vim25.Client, machine *cloud.Machine) (*placement, error) {
@@ -92,7 +95,7 @@ func locate(ctx context.Context, client *vim25.Client, machine *cloud.Machine) (
 	if err != nil {
 		return nil, err
 	}
-	place := &placement{template: template, capacity: capacity(source, spec), clone: types.VirtualMachineCloneSpec{Config: &types.VirtualMachineConfigSpec{}}}
+	place := &placement{template: template, capacity: capacity(source, spec), disks: diskSlots(source), clone: types.VirtualMachineCloneSpec{Config: &types.VirtualMachineConfigSpec{}}}
 	if place.folder, err = finder.FolderOrDefault(ctx, spec.Folder); err != nil {
 		return nil, explain(err, cloud.InvalidSpec, "folder")
 	}

@@ -36,7 +36,7 @@ func (l *login) listAtRest(ctx context.Context, client *vim25.Client, machine *c
 			// A VM that cannot be read here is read alone, which shows why.
 			object, _ := mo.ObjectContentToType(content)
 			if vm, ok := object.(mo.VirtualMachine); ok && vm.Config != nil {
-				listed[vm.Config.InstanceUuid] = describe(&vm)
+				listed[vm.Config.InstanceUuid] = describe(client, &vm)
 			}
 		}
 		for id := range references {

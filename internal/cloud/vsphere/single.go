@@ -60,18 +60,29 @@ func (*Driver) Prepare(context.Context, *cloud.Machine, *cloud.Access) (bool, er
 	return true, nil
 }
 
-// Admit implements cloud.SingleDriver. vCenter has no access rules, and knows no password.
+// Admit implements cloud.SingleDriver. vCenter has no access rules, so the guest's own hold alone, and knows no password.
 func (*Driver) Admit(context.Context, *cloud.Machine, *cloud.Access) (bool, error) { return true, nil }
 
 // Locate implements cloud.SingleDriver. The server is all the place that there is.
 func (*Driver) Locate(context.Context, *cloud.Machine, cloud.Sources) error { return nil }
 
+// FindListed implements cloud.SingleDriver.
+func (d *Driver) FindListed(ctx context.Context, scope *cloud.Machine, instance string) (*cloud.Home, error) {
+	return withSession(ctx, d, scope, func(ctx context.Context, client *vim25.Client) (*cloud.Home, error) {
+		vm, err := findMissing(ctx, client, scope.Home, instance)
+		if vm == nil {
+			return nil, err
+		}
+		return new(homeOf(client, vm)), nil
+	})
+}
+
 // DeleteListed implements cloud.SingleDriver. wni made nothing on vSphere, so a VM that is still there has lost our
 // name, and may have been put to another use.
 func (d *Driver) DeleteListed(ctx context.Context, scope *cloud.Machine, instance string) (gone bool, err error) {
 	return withSession(ctx, d, scope, func(ctx context.Context, client *vim25.Client) (bool, error) {
-		found, err := object.NewSearchIndex(client).FindByUuid(ctx, nil, instance, true, nil)
-		if found != nil {
+		vm, err := findMissing(ctx, client, scope.Home, instance)
+		if vm != nil {
 			err = cloud.InvalidSpec.Errorf("the VM with this UUID has been renamed or made a template; delete it in vCenter, or take it out of the state file")
 		}
 		return err == nil, err

@@ -36,6 +36,7 @@ func (d *Driver) Tagged(ctx context.Context, place *cloud.Machine) (ours []cloud
 			}
 			r := cloud.ResourceOf("VirtualMachine", vm.Name, func(tag string) string { return guestInfo(&vm, markKey(tag)) })
 			if r.MachineID == vm.Config.InstanceUuid {
+				r.IsVM = true
 				ours = append(ours, r)
 			}
 		}

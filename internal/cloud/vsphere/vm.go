@@ -1,6 +1,7 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -16,27 +17,61 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-// findVM returns nil if there is no VM. The Machine's ID is the VM's instance UUID, which survives a rename or a move,
-// and which a copy of the VM does not inherit.
+// findVM returns nil if the Machine's own vCenter has no VM for it. The Machine's ID is the VM's instance UUID, which
+// survives a rename or a move, and which a copy of the VM does not inherit.
 func findVM(ctx context.Context, client *vim25.Client, machine *cloud.Machine) (*mo.VirtualMachine, error) {
-	reference, err := object.NewSearchIndex(client).FindByUuid(ctx, nil, machine.ID, true, new(true))
-	if reference == nil || err != nil {
+	found, err := object.NewSearchIndex(client).FindByUuid(ctx, nil, machine.ID, true, new(true))
+	if err != nil {
 		return nil, err
+	} else if found != nil {
+		return readVM(ctx, client, found.Reference())
 	}
+	vm, err := findMissing(ctx, client, machine.Home, strings.TrimPrefix(machine.Spec.ProviderID, "vsphere://"))
+	if vm != nil && vm.Config != nil && vm.Config.InstanceUuid != machine.ID {
+		return nil, machine.HasOtherID(vm.Config.InstanceUuid)
+	}
+	return vm, err
+}
+
+// findMissing goes by a VM's reference, or else by its BIOS UUID if that is known. A search leaves out what the user may
+// not see, whereas reading it is refused.
+func findMissing(ctx context.Context, client *vim25.Client, home cloud.Home, uuid string) (*mo.VirtualMachine, error) {
+	elsewhere := home.Check("vCenter", client.ServiceContent.About.InstanceUuid)
+	if elsewhere == nil && home.Reference != "" {
+		return readVM(ctx, client, types.ManagedObjectReference{Type: "VirtualMachine", Value: home.Reference})
+	} else if uuid == "" {
+		return nil, elsewhere
+	}
+	found, err := object.NewSearchIndex(client).FindByUuid(ctx, nil, uuid, true, nil)
+	if err != nil || found == nil {
+		return nil, cmp.Or(err, elsewhere)
+	}
+	return readVM(ctx, client, found.Reference())
+}
+
+// readVM returns nil for one that has just gone.
+func readVM(ctx context.Context, client *vim25.Client, reference types.ManagedObjectReference) (*mo.VirtualMachine, error) {
 	var vm mo.VirtualMachine
-	properties := []string{"config.uuid", "config.extraConfig", "config.hardware.device", "runtime.powerState", "guest.hostName", "guest.ipAddress", "guest.net", "recentTask"}
-	if err := property.DefaultCollector(client).RetrieveOne(ctx, reference.Reference(), properties, &vm); err != nil {
+	properties := []string{
+		"config.uuid", "config.instanceUuid", "config.extraConfig", "config.files.vmPathName", "config.hardware.device",
+		"runtime.powerState", "guest.hostName", "guest.ipAddress", "guest.net", "recentTask", "rootSnapshot",
+	}
+	if err := property.DefaultCollector(client).RetrieveOne(ctx, reference, properties, &vm); err != nil {
 		return nil, ignoreNotFound(err)
 	}
 	return &vm, nil
 }
 
-func describe(vm *mo.VirtualMachine) *cloud.VM {
+func homeOf(client *vim25.Client, vm *mo.VirtualMachine) cloud.Home {
+	return cloud.Home{Account: client.ServiceContent.About.InstanceUuid, Reference: vm.Self.Value}
+}
+
+func describe(client *vim25.Client, vm *mo.VirtualMachine) *cloud.VM {
 	// A VM whose host or datastore is out of reach has no config.
 	if vm.Config == nil {
 		return &cloud.VM{State: cloud.Pending}
 	}
-	described := &cloud.VM{State: cloud.Stopped, ProviderID: "vsphere://" + strings.ToLower(vm.Config.Uuid)}
+	described := &cloud.VM{State: cloud.Stopped, ProviderID: "vsphere://" + strings.ToLower(vm.Config.Uuid), Home: homeOf(client, vm)}
 	if vm.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn {
 		described.State = cloud.Running
 	}

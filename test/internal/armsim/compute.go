@@ -218,5 +218,19 @@ func (c *call) diskServer() policy.Transporter {
 // DetachDisksOnDelete changes a VM, as a person can, so that its disks outlive it.
 func (a *ARM) DetachDisksOnDelete(vm string) {
 	defer a.lock()()
-	a.find(providers + vms + "/" + vm).owns = nil
+	r := a.find(providers + vms + "/" + vm)
+	storage := r.model.(compute.VirtualMachine).Properties.StorageProfile
+	r.owns, storage.OSDisk.DeleteOption = nil, new(compute.DiskDeleteOptionTypesDetach)
+	for _, disk := range storage.DataDisks {
+		disk.DeleteOption = storage.OSDisk.DeleteOption
+	}
+}
+
+// AttachDisk gives a VM a disk that is not CAPW's, with Azure's default for what happens when the VM goes.
+func (a *ARM) AttachDisk(vm, name string) {
+	defer a.lock()()
+	r, id := a.find(providers+vms+"/"+vm), providers+disks+"/"+name
+	a.add(&resource{id: id, kind: disks, model: compute.Disk{Name: &name}, state: succeeded})
+	storage := r.model.(compute.VirtualMachine).Properties.StorageProfile
+	r.holds, storage.DataDisks = append(r.holds, id), append(storage.DataDisks, &compute.DataDisk{Name: &name, DeleteOption: new(compute.DiskDeleteOptionTypesDetach)})
 }

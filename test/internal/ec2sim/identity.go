@@ -13,11 +13,17 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
 
-const userARN = "arn:aws:iam::123456789012:user/capw"
+const (
+	// Account is moto's default. OtherAccount has nothing in it.
+	Account, OtherAccount = "123456789012", "210987654321"
+
+	userARN = "arn:aws:iam::" + Account + ":user/capw"
+)
 
 var (
-	user = aws.Credentials{AccessKeyID: "simulated-access-key", SecretAccessKey: "simulated-secret-key"}
-	role = aws.Credentials{AccessKeyID: "simulated-role-key", SecretAccessKey: "simulated-role-secret", SessionToken: "simulated-session"}
+	user     = aws.Credentials{AccessKeyID: "simulated-access-key", SecretAccessKey: "simulated-secret-key"}
+	role     = aws.Credentials{AccessKeyID: "simulated-role-key", SecretAccessKey: "simulated-role-secret", SessionToken: "simulated-session"}
+	stranger = aws.Credentials{AccessKeyID: "simulated-other-access-key", SecretAccessKey: "simulated-other-secret-key"}
 
 	authorization = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)/aws4_request, SignedHeaders=([^,]+),`)
 )
@@ -35,12 +41,24 @@ func authenticate(r *http.Request, body []byte) (service, region string, ok bool
 			again.Header.Set(name, r.Header.Get(name))
 		}
 	}
-	key, known := map[string]aws.Credentials{user.AccessKeyID: user, role.AccessKeyID: role}[parts[1]]
+	key, known := map[string]aws.Credentials{user.AccessKeyID: user, role.AccessKeyID: role, stranger.AccessKeyID: stranger}[parts[1]]
 	at, err := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
 	if err == nil {
 		err = v4.NewSigner().SignHTTP(r.Context(), key, again, fmt.Sprintf("%x", sha256.Sum256(body)), service, region, at)
 	}
 	return service, region, known && err == nil && again.Header.Get("Authorization") == r.Header.Get("Authorization")
+}
+
+// OtherCredentials are those of OtherAccount.
+func OtherCredentials() map[string][]byte {
+	return map[string][]byte{"AccessKeyID": []byte(stranger.AccessKeyID), "SecretAccessKey": []byte(stranger.SecretAccessKey)}
+}
+
+func accountOf(r *http.Request) string {
+	if strings.Contains(r.Header.Get("Authorization"), "Credential="+stranger.AccessKeyID+"/") {
+		return OtherAccount
+	}
+	return Account
 }
 
 func rejectCredentials(service string) reply {

@@ -80,6 +80,10 @@ func (m *moto) client() *ec2.Client {
 
 // call makes a call of a query API. Of the signature, moto reads only the region and the service.
 func (m *moto) call(ctx context.Context, service, region string, form url.Values) reply {
+	return m.callAs(ctx, Account, service, region, form)
+}
+
+func (m *moto) callAs(ctx context.Context, account, service, region string, form url.Values) reply {
 	failed := func(err error) reply {
 		return refuse(service, http.StatusInternalServerError, "InternalError", err.Error())
 	}
@@ -87,6 +91,7 @@ func (m *moto) call(ctx context.Context, service, region string, form url.Values
 	if err != nil {
 		return failed(err)
 	}
+	request.Header.Set("X-Moto-Account-Id", account)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.Header.Set("Authorization", fmt.Sprintf("AWS4-HMAC-SHA256 Credential=%s/20260101/%s/%s/aws4_request, SignedHeaders=host, Signature=0", user.AccessKeyID, region, service))
 	response, err := m.Do(request)

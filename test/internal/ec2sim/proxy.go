@@ -57,7 +57,10 @@ func (e *EC2) serve(w http.ResponseWriter, r *http.Request) {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.calls[service+":"+action] = true
+	// This one needs no permission.
+	if action != "GetCallerIdentity" {
+		e.calls[service+":"+action] = true
+	}
 	if form.Has("TagSpecification.1.ResourceType") {
 		e.calls["ec2:CreateTags"] = true
 	}
@@ -72,6 +75,8 @@ func (e *EC2) serve(w http.ResponseWriter, r *http.Request) {
 		answer = getParameter(body)
 	case service == "sts" && action == "AssumeRole":
 		answer = assumeRole(form)
+	case action == "GetCallerIdentity" || (service == "ec2" && accountOf(r) == OtherAccount):
+		answer = e.moto.callAs(r.Context(), accountOf(r), service, region, form)
 	case service == "ec2":
 		// AWS finishes a call whose caller has left.
 		answer = e.serveEC2(context.WithoutCancel(r.Context()), region, form)

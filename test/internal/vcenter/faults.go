@@ -68,13 +68,33 @@ func (v *VCenter) serveSOAP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, "NotAuthenticated", "The session is not authenticated.", noView)
 	case v.Has(simcloud.Forbidden) && (isSearch || bytes.Contains(body, []byte(`type="VirtualMachine"`))):
 		refuse(w, "NoPermission", "Permission to perform this operation was denied.", noView)
-	case isSearch && v.lags(search.Uuid):
+	case v.hides(func(vm VM) bool { return bytes.Contains(body, []byte(">"+vm.Reference.Value+"<")) }):
+		refuse(w, "NoPermission", "Permission to perform this operation was denied.", noView)
+	case isSearch && (v.lags(search.Uuid) || v.hides(func(vm VM) bool { return vm.UUID == search.Uuid || vm.ExtraConfig["capw.id"] == search.Uuid })):
 		reply(w, `<FindByUuidResponse xmlns="urn:vim25"/>`)
+	case method.Name == "Destroy_Task" && method.This.Type == "VirtualMachine":
+		v.noteDisks(method.This)
+		v.model.Service.ServeMux.ServeHTTP(w, r)
 	case isClone:
 		v.serveClone(w, r, clone)
 	default:
 		v.model.Service.ServeMux.ServeHTTP(w, r)
 	}
+}
+
+// Hide moves a VM out of the user's view: searches leave it out, and calls about it are refused.
+func (v *VCenter) Hide(vm VM) (undo func()) {
+	v.hidden.Store(vm.UUID, vm)
+	return func() { v.hidden.Delete(vm.UUID) }
+}
+
+func (v *VCenter) hides(isIt func(VM) bool) bool {
+	for _, vm := range v.hidden.Range {
+		if isIt(vm.(VM)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *VCenter) lags(instanceUUID string) bool {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/google/uuid"
 	"github.com/vmware/govmomi"
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
@@ -50,12 +51,18 @@ type VCenter struct {
 	stop     func()
 	// clones maps an instance UUID to the request that made the VM. lagging has the UUIDs that searches miss.
 	clones, lagging sync.Map
+	// hidden has the VMs that the user may not see.
+	hidden sync.Map
+	// destroyed maps the reference of a VM to the files of the disks that it had at its end.
+	destroyed sync.Map
 }
 
 // Start starts vcsim. With a boot function, each clone that is powered on gets the host which that returns.
 func Start(ctx context.Context, boot simcloud.Boot) (*VCenter, error) {
 	model := simulator.VPX()
 	model.Host, model.ClusterHost, model.Machine, model.Autostart = 0, 1, 3, false
+	// vcsim would give every vCenter on one machine the same.
+	model.ServiceContent.About.InstanceUuid = uuid.NewString()
 	if err := model.Create(); err != nil {
 		return nil, err
 	}
@@ -166,4 +173,26 @@ func (v *VCenter) VMs(prefix string) []VM {
 	}
 	slices.SortFunc(vms, func(a, b VM) int { return strings.Compare(a.Name, b.Name) })
 	return vms
+}
+
+func (v *VCenter) noteDisks(reference types.ManagedObjectReference) {
+	registry := v.model.Map()
+	vm, exists := registry.Get(reference).(*simulator.VirtualMachine)
+	if !exists {
+		return
+	}
+	var files []string
+	registry.WithLock(&simulator.Context{Map: registry}, vm, func() {
+		for _, disk := range object.VirtualDeviceList(vm.Config.Hardware.Device).SelectByType((*types.VirtualDisk)(nil)) {
+			files = append(files, disk.GetVirtualDevice().Backing.(types.BaseVirtualDeviceFileBackingInfo).GetVirtualDeviceFileBackingInfo().FileName)
+		}
+	})
+	v.destroyed.Store(reference, files)
+}
+
+// DestroyedWith lists the files of the disks that a VM had when it was destroyed.
+func (v *VCenter) DestroyedWith(vm types.ManagedObjectReference) []string {
+	stored, _ := v.destroyed.Load(vm)
+	files, _ := stored.([]string)
+	return files
 }
