@@ -29,18 +29,22 @@ type orphansOptions struct {
 func newOrphansCommand() *cobra.Command {
 	o := &orphansOptions{}
 	command := &cobra.Command{
-		Use:   "orphans",
+		Use:   "orphans [NAME...]",
 		Short: "List or delete cloud resources whose Machine is gone",
 		Long: `List or delete the cloud resources that were made for a namespace's Machines, and whose Machine is gone.
 
 It searches wherever those Machines have been, with their credentials. It leaves out the resources of other management
 clusters, other namespaces and paused Clusters, and VMs that were made without a Machine.
 
+--delete spares a VM that is a Ready Node, is stopped, or whose cluster cannot be asked, and a disk that was kept. With
+names, it deletes just those orphans, spared or not, and the parts of each named VM.
+
 The exit code is 0 if no orphan is left, 2 if some are, and 1 if a search or a deletion failed.`,
 		Example: `  capw orphans -A
-  capw orphans -n team-a --delete`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
+  capw orphans -n team-a --delete
+  capw orphans -n team-a --delete i-0123456789abcdef0`,
+		Args: cobra.ArbitraryArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: o.run,
 	}
 	o.connection.addTo(command)
 	o.drivers.addTo(command)
@@ -48,14 +52,16 @@ The exit code is 0 if no orphan is left, 2 if some are, and 1 if a search or a d
 	flags := command.Flags()
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Search for every namespace.")
 	flags.BoolVar(&o.ownIdentity, "own-identity", false, "Use your own AWS or Azure identity where Machines used the manager's.")
-	flags.BoolVar(&o.delete, "delete", false, "Delete what is listed, after asking.")
+	flags.BoolVar(&o.delete, "delete", false, "Delete what is listed and not spared, or what is named, after asking.")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "With --delete, do not ask.")
 	flags.DurationVar(&o.timeout, "timeout", 15*time.Minute, "How long to wait for the deletions.")
 	return command
 }
 
-func (o *orphansOptions) run(command *cobra.Command) error {
+func (o *orphansOptions) run(command *cobra.Command, names []string) error {
 	switch {
+	case len(names) > 0 && !o.delete:
+		return errors.New("names choose what --delete deletes; add that, or leave them out")
 	case o.yes && !o.delete:
 		return errors.New("--yes answers the question of --delete; add that, or remove --yes")
 	case o.timeout <= 0:
@@ -89,11 +95,11 @@ func (o *orphansOptions) run(command *cobra.Command) error {
 	if err := o.output.print(command, map[string]any{"items": found}, func(table io.Writer) { printOrphans(table, found) }); err != nil {
 		return err
 	}
-	if len(found) == 0 {
+	if len(found)+len(names) == 0 {
 		command.PrintErrln("No orphans found.")
 		return nil
 	}
-	err = o.resolve(command, search, found)
+	err = o.resolve(command, search, found, names)
 	// A search with gaps is a failure, whatever it has found.
 	if searchErr != nil && errors.As(err, &finding{}) {
 		return searchErr
@@ -106,18 +112,29 @@ func printOrphans(table io.Writer, found []orphans.Orphan) {
 	oneLine := func(text string) string { return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ") }
 	for i, orphan := range found {
 		if i == 0 {
-			row(table, "CLUSTER", "MACHINE", "PLACE", "KIND", "NAME")
+			row(table, "CLUSTER", "MACHINE", "PLACE", "KIND", "NAME", "SPARED")
 		}
-		row(table, oneLine(orphan.Cluster), oneLine(cmp.Or(orphan.Machine, "<shared>")), oneLine(orphan.Place.String()), orphan.Kind, oneLine(orphan.Name))
+		row(table, oneLine(orphan.Cluster), oneLine(cmp.Or(orphan.Machine, "<shared>")), oneLine(orphan.Place.String()), orphan.Kind, oneLine(orphan.Name), oneLine(cmp.Or(orphan.Spared, "no")))
 	}
 }
 
-func (o *orphansOptions) resolve(command *cobra.Command, search *orphans.Search, found []orphans.Orphan) error {
+func (o *orphansOptions) resolve(command *cobra.Command, search *orphans.Search, found []orphans.Orphan, names []string) error {
 	if !o.delete {
-		return finding{fmt.Errorf("orphans found: %d; add --delete to delete them", len(found))}
+		return finding{fmt.Errorf("orphans found: %d; add --delete to delete those that are not spared", len(found))}
 	}
+	chosen, err := orphans.Choose(found, names)
+	if err == nil && len(chosen) > 0 {
+		err = o.deleteChosen(command, search, chosen)
+	}
+	if left := len(found) - len(chosen); err == nil && left > 0 {
+		return finding{fmt.Errorf("orphans left: %d; to delete one that is spared, make sure that nobody needs it, and give its NAME after --delete", left)}
+	}
+	return err
+}
+
+func (o *orphansOptions) deleteChosen(command *cobra.Command, search *orphans.Search, chosen []orphans.Orphan) error {
 	if !o.yes {
-		command.PrintErrf("Delete all that is listed (%d), with the data on its disks? [y/N] ", len(found))
+		command.PrintErrf("Delete %d of those listed, with the data on the disks that CAPW made for them? [y/N] ", len(chosen))
 		if err := awaitYes(command); err != nil {
 			return err
 		}
@@ -125,7 +142,7 @@ func (o *orphansOptions) resolve(command *cobra.Command, search *orphans.Search,
 	ctx, cancel := context.WithTimeoutCause(command.Context(), o.timeout, fmt.Errorf("--timeout of %v has passed", o.timeout))
 	defer cancel()
 	command.PrintErrln("Deleting. A VM can take some minutes.")
-	return search.Delete(ctx, found)
+	return search.Delete(ctx, chosen)
 }
 
 func awaitYes(command *cobra.Command) error {

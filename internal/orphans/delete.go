@@ -17,7 +17,28 @@ func (o Orphan) mayHold(later Orphan) bool {
 	return o.Cluster == later.Cluster && (later.MachineID == "" || later.MachineID == o.MachineID)
 }
 
-// Delete removes what In returned, and waits until it is gone. It goes on past a failure.
+func (o Orphan) isChosen() bool { return o.isNamed || o.Spared == "" }
+
+// Choose returns the orphans to delete. With no names, these are all that are not spared. A VM's name brings its parts
+// along, but for the disks that were kept.
+func Choose(found []Orphan, names []string) (chosen []Orphan, err error) {
+	found = slices.Clone(found)
+	for _, name := range names {
+		isIt := func(o Orphan) bool { return o.Name == name }
+		at := slices.IndexFunc(found, isIt)
+		if at < 0 {
+			return nil, fmt.Errorf("%q is no orphan; take a name from the column NAME", name)
+		} else if slices.ContainsFunc(found[at+1:], isIt) {
+			return nil, fmt.Errorf("several orphans are named %q; search one namespace, or delete the one that you mean in its cloud", name)
+		}
+		for i, other := range found {
+			found[i].isNamed = other.isNamed || i == at || (found[at].IsVM && other.MachineID == found[at].MachineID && !other.IsKept)
+		}
+	}
+	return slices.DeleteFunc(found, func(o Orphan) bool { return !o.isChosen() || o.isNamed != (len(names) > 0) }), nil
+}
+
+// Delete removes what Choose returned, and waits until it is gone. It goes on past a failure.
 func (s *Search) Delete(ctx context.Context, orphans []Orphan) error {
 	pending, err := s.stillOrphans(ctx, orphans)
 	if err != nil {
@@ -60,7 +81,7 @@ func (s *Search) Delete(ctx context.Context, orphans []Orphan) error {
 	return errors.Join(errs...)
 }
 
-// stillOrphans looks again, because a person may take long to answer, and Machines can be restored.
+// stillOrphans looks again, because a person may take long to answer. Machines can be restored, and Nodes recover.
 func (s *Search) stillOrphans(ctx context.Context, orphans []Orphan) (still []Orphan, err error) {
 	byNamespace := map[string][]Orphan{}
 	for _, orphan := range orphans {
@@ -70,12 +91,16 @@ func (s *Search) stillOrphans(ctx context.Context, orphans []Orphan) (still []Or
 		if some, err = s.withoutClaimed(ctx, namespace, some); err != nil {
 			return nil, err
 		}
+		s.spareNodes(ctx, namespace, some)
 		still = append(still, some...)
 	}
 	for _, orphan := range orphans {
-		if !slices.Contains(still, orphan) {
+		switch at := slices.IndexFunc(still, func(other Orphan) bool { return other.Resource == orphan.Resource && other.Place == orphan.Place }); {
+		case at < 0:
 			s.Warn(fmt.Sprintf("%v is kept, because it is no longer an orphan of this management cluster", orphan))
+		case !still[at].isChosen():
+			s.Warn(fmt.Sprintf("%v is kept: %s", orphan, still[at].Spared))
 		}
 	}
-	return still, nil
+	return slices.DeleteFunc(still, func(orphan Orphan) bool { return !orphan.isChosen() }), nil
 }

@@ -26,9 +26,14 @@ type Orphan struct {
 	cloud.Resource
 
 	Place cloud.Place `json:"place"`
+	// Spared says why the orphan is deleted only if it is named. It is empty for one that nobody can be using.
+	Spared string `json:"spared,omitempty"`
 
 	// account reaches the place.
 	account *cloud.Machine
+	// providerID is a VM's.
+	providerID string
+	isNamed    bool
 }
 
 // Search looks for orphans. Its client must not be a cache.
@@ -49,26 +54,27 @@ func (s *Search) Namespaces(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (s *Search) ledger(ctx context.Context, namespace string) (ledger, error) {
+func (s *Search) ledger(ctx context.Context, namespace string) (ledger, *corev1.ConfigMap, error) {
 	var stored corev1.ConfigMap
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ledgerName}, &stored); client.IgnoreNotFound(err) != nil {
-		return ledger{}, err
+		return ledger{}, nil, err
 	}
-	return readLedger(&stored)
+	l, err := readLedger(&stored)
+	return l, &stored, err
 }
 
 // In returns a namespace's orphans in the order in which they can be deleted. Beside an error, it returns those of the
 // places that it could search.
 func (s *Search) In(ctx context.Context, namespace string) (found []Orphan, err error) {
-	before, err := s.ledger(ctx, namespace)
+	before, stored, err := s.ledger(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	if len(before.Places) == 0 {
+	errs := []error{checkVersions(stored)}
+	if len(before.Places) == 0 && errs[0] == nil {
 		s.Warn(fmt.Sprintf("namespace %s has no record of any VM, so no cloud was searched for it", namespace))
 		return nil, nil
 	}
-	var errs []error
 	for _, place := range before.Places {
 		tagged, err := s.tagged(ctx, namespace, place)
 		if err != nil {
@@ -83,7 +89,10 @@ func (s *Search) In(ctx context.Context, namespace string) (found []Orphan, err 
 		}
 	}
 	// The Machines are read after the clouds. Each stores its ID before it makes anything, so it is seen if that is.
-	found, err = s.withoutClaimed(ctx, namespace, found)
+	if found, err = s.withoutClaimed(ctx, namespace, found); err == nil {
+		s.spareIdle(ctx, found)
+		s.spareNodes(ctx, namespace, found)
+	}
 	return found, errors.Join(append(errs, err)...)
 }
 
@@ -98,15 +107,18 @@ func (s *Search) tagged(ctx context.Context, namespace string, place cloud.Place
 	}
 	s.Progress(fmt.Sprintf("Searching %v for namespace %s", place, namespace))
 	var resources []cloud.Resource
-	isThrottled := func(err error) bool { return cloud.KindOf(err) == cloud.Throttled }
-	err = retry.OnError(wait.Backoff{Duration: time.Second, Factor: 2, Steps: 4}, isThrottled, func() (err error) {
+	err = retryThrottled(func() (err error) {
 		resources, err = s.sweeper(account).Tagged(ctx, account)
 		return err
 	})
 	for _, resource := range resources {
-		found = append(found, Orphan{resource, place, account})
+		found = append(found, Orphan{Resource: resource, Place: place, account: account})
 	}
 	return found, err
+}
+
+func retryThrottled(call func() error) error {
+	return retry.OnError(wait.Backoff{Duration: time.Second, Factor: 2, Steps: 4}, func(err error) bool { return cloud.KindOf(err) == cloud.Throttled }, call)
 }
 
 func (s *Search) sweeper(account *cloud.Machine) cloud.Sweeper {
@@ -128,7 +140,7 @@ func (s *Search) withoutClaimed(ctx context.Context, namespace string, candidate
 		}
 	}
 	// The ledger comes last, so that it shows a move that took Machines away meanwhile.
-	now, err := s.ledger(ctx, namespace)
+	now, _, err := s.ledger(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}

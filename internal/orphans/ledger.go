@@ -11,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -45,11 +47,11 @@ type ledger struct {
 	Places []cloud.Place `json:"places"`
 }
 
-// readLedger returns an empty ledger beside an error.
 func readLedger(stored *corev1.ConfigMap) (l ledger, err error) {
 	if text, exists := stored.Data[ledgerKey]; exists {
-		if err = json.Unmarshal([]byte(text), &l); err != nil {
-			l, err = ledger{}, fmt.Errorf("ConfigMap %s/%s: %w; the manager rewrites it when a Machine or Cluster there next changes", stored.Namespace, stored.Name, err)
+		if err := json.Unmarshal([]byte(text), &l); err != nil {
+			return ledger{}, fmt.Errorf("ConfigMap %s/%s: the key %s is damaged (%w); mend or restore it, since nothing is recorded or searched until then",
+				stored.Namespace, stored.Name, ledgerKey, err)
 		}
 	}
 	if l.UID != stored.UID || l.Owners == nil {
@@ -58,7 +60,19 @@ func readLedger(stored *corev1.ConfigMap) (l ledger, err error) {
 	if l.Adopted == nil {
 		l.Adopted = map[string]types.UID{}
 	}
-	return l, err
+	return l, nil
+}
+
+var versionKey = regexp.MustCompile(`^v\d+\.json$`)
+
+// checkVersions fails if the ConfigMap knows more than the ledger in it does.
+func checkVersions(stored *corev1.ConfigMap) error {
+	for key := range stored.Data {
+		if key != ledgerKey && versionKey.MatchString(key) {
+			return fmt.Errorf("ConfigMap %s/%s: the key %s is a later CAPW's, and may name more places; search with that version of capw", stored.Namespace, stored.Name, key)
+		}
+	}
+	return nil
 }
 
 // owns takes of an inherited owner only the Machines that came here. The management cluster that a backup was taken of
@@ -146,14 +160,16 @@ func Record(ctx context.Context, c client.Client, live client.Reader, namespace 
 			return ignoreTerminating(err)
 		}
 	}
-	// A ledger that cannot be read starts again from what exists.
-	l, _ := readLedger(stored)
+	l, err := readLedger(stored)
+	if err != nil {
+		return err
+	}
 	l.update(clusters.Items, attempts)
 	text, err := json.Marshal(l)
 	if err != nil || string(text) == stored.Data[ledgerKey] {
 		return err
 	}
-	stored.Data = map[string]string{ledgerKey: string(text)}
+	stored.Data = labels.Merge(stored.Data, labels.Set{ledgerKey: string(text)})
 	return client.IgnoreNotFound(c.Update(ctx, stored))
 }
 

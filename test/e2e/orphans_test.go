@@ -129,7 +129,11 @@ func TestOrphansAreFoundAndDeletedOnEachCloud(t *testing.T) {
 			var listed struct{ Items []cloud.Resource }
 			p.Expect(json.Unmarshal([]byte(p.orphans("", "-o", "json").Stdout), &listed)).To(Succeed())
 			p.Expect(listed.Items).To(HaveLen(map[string]int{"aws": 2, "azure": 5, "vsphere": 1}[name]))
-			p.Expect(p.orphans("", "--delete", "--yes")).To(exitWith(0, "Deleted "))
+			p.Expect(p.orphans("", "--delete", "--yes")).To(And(exitWith(2, "give its NAME"), HaveField("Stdout", ContainSubstring("its Cluster is gone"))))
+			p.Expect(p.Cloud.Inventory(p.name)).To(ConsistOf(kept))
+			p.Expect(p.orphans("", "--delete", "--yes", "absent")).To(exitWith(1, `"absent" is no orphan`))
+			p.Expect(p.orphans("", "--delete", "--yes", listed.Items[0].Name).Stderr).To(ContainSubstring("Deleted "))
+			p.Expect(p.orphans("", "--delete", "--yes").Code).To(BeZero())
 			p.Expect(p.Cloud.Inventory(p.name)).To(BeEmpty())
 			p.Expect(p.orphans("", "-o", "json")).To(And(exitWith(0, "No orphans"), HaveField("Stdout", MatchJSON(`{"items": []}`))))
 		})
@@ -172,6 +176,7 @@ func TestOrphansNeverOffersWhatMayBeInUse(t *testing.T) {
 	p.Expect(p.orphans("\n", "--delete")).To(exitWith(2, "nothing was deleted"))
 	p.Expect(p.orphans("", "--delete")).To(exitWith(1, "add --yes"))
 	p.Expect(p.orphans("", "--yes")).To(exitWith(1, "--delete"))
+	p.Expect(p.orphans("", machine)).To(exitWith(1, "--delete"))
 
 	t.Log("A caller who may not see the Machines is offered nothing")
 	p.kubectl("create", "serviceaccount", "limited")
