@@ -37,8 +37,9 @@ func newCreateCommand(on singleCloud) *cobra.Command {
 records the VM in windows-node-installer.json, and writes how to log in to a file that only you can read. Both are in
 --dir. Only if that file cannot be written is the password printed.
 
-With --join the VM also becomes a node, and the command waits until that is Ready. Nothing repairs or replaces it
-afterwards: for nodes that last, use a pool.`,
+With --join the VM also becomes a node, and the command waits until that is Ready. Unless its config sets
+kubelet.taints, it gets the taint that keeps Linux pods away. Nothing repairs or replaces it afterwards: for nodes that
+last, use a pool.`,
 		Example: fmt.Sprintf("  capw %s create --kubeconfig auth/kubeconfig %s \\\n    %s\n  capw %[1]s create %[3]s --join -f config.yaml", about.platform, about.login, about.image),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -48,10 +49,12 @@ afterwards: for nodes that last, use a pool.`,
 	f.addTo(command, true)
 	flags := command.Flags()
 	flags.StringVar(&f.privateKey, "private-key", "", "A private key that may log in over SSH. On AWS it is that of --ssh-key, and decrypts the password.")
+	const allowFrom = "IPv4 addresses or ranges that may reach RDP, SSH and WinRM. Default: "
 	if about.platform == bootstrapv1.PlatformVSphere {
 		require(command, "image-id")
+		flags.StringSliceVar(&f.allowFrom, "allow-from", nil, allowFrom+"the address from which you reach vCenter.")
 	} else {
-		flags.StringSliceVar(&f.allowFrom, "allow-from", nil, "IPv4 addresses or ranges that may reach RDP, SSH and WinRM. Default: your public address.")
+		flags.StringSliceVar(&f.allowFrom, "allow-from", nil, allowFrom+"your public address.")
 		flags.StringVar(&f.addressURL, "address-url", "https://checkip.amazonaws.com", "A URL that answers with your public address. It is not asked if --allow-from is set.")
 	}
 	if about.platform == bootstrapv1.PlatformAWS {
@@ -81,16 +84,10 @@ func (f *createFlags) create(ctx context.Context, command *cobra.Command, sessio
 	if request.Join, err = f.node(command); err != nil {
 		return err
 	}
-	if session.Platform != bootstrapv1.PlatformVSphere {
-		// An empty variable in a script must not open the VM to whatever address the script runs from.
-		if command.Flags().Changed("allow-from") && len(f.allowFrom) == 0 {
-			return errors.New("--allow-from is empty; give an address, or leave the flag out to allow your own")
-		}
-		if request.Access.AllowFrom, err = singlevm.AllowedRanges(ctx, f.allowFrom, f.addressURL); err != nil {
-			return err
-		}
-		session.Info("RDP, SSH and WinRM will be open to %v", request.Access.AllowFrom)
+	if request.Access.AllowFrom, err = f.allowedRanges(ctx, command, session); err != nil {
+		return err
 	}
+	session.Info("RDP, SSH and WinRM will be open to %v", request.Access.AllowFrom)
 	result, err := session.Create(ctx, &request)
 	if result == nil {
 		return err
@@ -105,6 +102,25 @@ func (f *createFlags) create(ctx context.Context, command *cobra.Command, sessio
 			}
 		}
 	}))
+}
+
+func (f *createFlags) allowedRanges(ctx context.Context, command *cobra.Command, session *singlevm.Session) ([]string, error) {
+	if command.Flags().Changed("allow-from") {
+		// An empty variable in a script must not open the VM to whatever address the script runs from.
+		if len(f.allowFrom) == 0 {
+			return nil, errors.New("--allow-from is empty; give an address, or leave the flag out to allow your own")
+		}
+		return singlevm.AllowedRanges(f.allowFrom)
+	}
+	own, source := singlevm.PublicAddress, f.addressURL
+	if vm := session.Machine.Spec.VSphere; vm != nil {
+		own, source = singlevm.LocalAddress, vm.Server
+	}
+	address, err := own(ctx, source)
+	if err != nil {
+		return nil, fmt.Errorf("your address could not be learnt by way of %s: %w; pass it with --allow-from", source, err)
+	}
+	return singlevm.AllowedRanges([]string{address.String()})
 }
 
 // node returns nil for a VM that does not join.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,19 +25,53 @@ import (
 //go:embed access.ps1
 var accessSource string
 
-// accessScript needs no quoting: a key in this form is its type and base64.
-func accessScript(key ssh.PublicKey) string {
+// accessScript needs no quoting: a key in this form is its type and base64, and the ranges are addresses.
+func accessScript(request *Request) string {
 	var line []byte
-	if key != nil {
-		line = bytes.TrimSpace(ssh.MarshalAuthorizedKey(key))
+	if request.AuthorizedKey != nil {
+		line = bytes.TrimSpace(ssh.MarshalAuthorizedKey(request.AuthorizedKey))
 	}
-	return fmt.Sprintf("$AuthorizedKey = '%s'\n%s", line, accessSource)
+	return fmt.Sprintf("$AuthorizedKey = '%s'\n$Strangers = '%s'\n%s", line, strings.Join(strangers(request.Access.AllowFrom), "', '"), accessSource)
+}
+
+// strangers returns all addresses outside some IPv4 ranges, as Windows Firewall takes them.
+func strangers(allowFrom []string) (ranges []string) {
+	var allowed []netip.Prefix
+	for _, text := range allowFrom {
+		allowed = append(allowed, netip.MustParsePrefix(text))
+	}
+	slices.SortFunc(allowed, netip.Prefix.Compare)
+	next := netip.IPv4Unspecified()
+	for _, prefix := range allowed {
+		// After the last address, next is not valid.
+		if !next.IsValid() {
+			break
+		}
+		if next.Less(prefix.Addr()) {
+			ranges = append(ranges, fmt.Sprint(next, "-", prefix.Addr().Prev()))
+		}
+		if last := lastOf(prefix); !last.Less(next) {
+			next = last.Next()
+		}
+	}
+	if next.IsValid() {
+		ranges = append(ranges, fmt.Sprint(next, "-255.255.255.255"))
+	}
+	return append(ranges, "::-ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff")
+}
+
+func lastOf(prefix netip.Prefix) netip.Addr {
+	last := prefix.Addr().As4()
+	for i, mask := range net.CIDRMask(prefix.Bits(), 32) {
+		last[i] |= ^mask
+	}
+	return netip.AddrFrom4(last)
 }
 
 // accessUserData is for a VM that does not join.
-func (s *Session) accessUserData(key ssh.PublicKey) []byte {
+func (s *Session) accessUserData(request *Request) []byte {
 	envelopes := map[bootstrapv1.Platform]string{bootstrapv1.PlatformAWS: "<powershell>\n%s</powershell>\n", bootstrapv1.PlatformVSphere: "#ps1_sysnative\n%s"}
-	return fmt.Appendf(nil, cmp.Or(envelopes[s.Platform], "%s"), accessScript(key))
+	return fmt.Appendf(nil, cmp.Or(envelopes[s.Platform], "%s"), accessScript(request))
 }
 
 // accessDetails start with the line that wni wrote. A shell can run them.
@@ -59,15 +94,8 @@ func (f *Folder) clusterOf(instance string) string {
 	return cluster
 }
 
-// AllowedRanges turns addresses and ranges into ranges. With none, it asks a URL for the caller's address.
-func AllowedRanges(ctx context.Context, given []string, url string) ([]string, error) {
-	if len(given) == 0 {
-		address, err := callerAddress(ctx, url)
-		if err != nil {
-			return nil, fmt.Errorf("your public address could not be learnt from %s: %w; pass it with --allow-from", url, err)
-		}
-		given = []string{address.String()}
-	}
+// AllowedRanges turns addresses and ranges into ranges.
+func AllowedRanges(given []string) ([]string, error) {
 	var ranges []string
 	for _, text := range given {
 		cidr := strings.TrimSpace(text)
@@ -85,8 +113,20 @@ func AllowedRanges(ctx context.Context, given []string, url string) ([]string, e
 	return slices.Compact(slices.Sorted(slices.Values(ranges))), nil
 }
 
-func callerAddress(ctx context.Context, url string) (netip.Addr, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// LocalAddress returns the one from which this host reaches a server. It sends nothing to that server.
+func LocalAddress(ctx context.Context, server string) (netip.Addr, error) {
+	host := (&url.URL{Host: server}).Hostname()
+	route, err := (&net.Dialer{}).DialContext(ctx, "udp4", net.JoinHostPort(host, "443"))
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer route.Close()
+	return route.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
+}
+
+// PublicAddress asks a URL for the caller's.
+func PublicAddress(ctx context.Context, mirror string) (netip.Addr, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, mirror, nil)
 	if err != nil {
 		return netip.Addr{}, err
 	}

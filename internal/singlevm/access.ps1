@@ -1,7 +1,12 @@
-# Turns on WinRM over HTTPS and OpenSSH. The clouds' images come with RDP on. $AuthorizedKey is set above this text.
+# Turns on WinRM over HTTPS and OpenSSH. The clouds' images come with RDP on. $AuthorizedKey and $Strangers are set above this text.
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 
+# The image and OpenSSH bring rules that allow anyone. A rule that blocks wins over them all.
+foreach ($port in 22, 3389, 5985, 5986) {
+    Remove-NetFirewallRule -Name "capw-strangers-$port" -ErrorAction SilentlyContinue
+    $null = New-NetFirewallRule -Name "capw-strangers-$port" -DisplayName "capw-strangers-$port" -Group capw -Direction Inbound -Action Block -Protocol TCP -LocalPort $port -RemoteAddress $Strangers
+}
 foreach ($port in 22, 5986, 10250) {
     Remove-NetFirewallRule -Name "capw-access-$port" -ErrorAction SilentlyContinue
     $null = New-NetFirewallRule -Name "capw-access-$port" -DisplayName "capw-access-$port" -Group capw -Direction Inbound -Action Allow -Protocol TCP -LocalPort $port
@@ -37,5 +42,11 @@ if (Get-Service sshd -ErrorAction SilentlyContinue) {
         # sshd ignores a key file that anyone else can change.
         $null = icacls.exe $keys /inheritance:r /grant:r '*S-1-5-18:F' '*S-1-5-32-544:F'
         if ($LASTEXITCODE) { throw "Could not protect $keys" }
+        # It takes passwords unless told otherwise, at the top of the file and in no Match block.
+        $config = 'C:\ProgramData\ssh\sshd_config'
+        foreach ($second in 1..60) { if (-not (Test-Path $config)) { Start-Sleep -Seconds 1 } }
+        Set-Content $config (@('PasswordAuthentication no') + (@(Get-Content $config) -notmatch '^\s*PasswordAuthentication\b'))
+        Stop-Service sshd -Force
+        Start-Service sshd
     }
 }

@@ -99,7 +99,7 @@ func (s *Session) plan(ctx context.Context, request *Request) (node *joiner, err
 }
 
 func (s *Session) build(ctx context.Context, request *Request, node *joiner) (_ *Result, err error) {
-	access, boot := &request.Access, cloud.Boot{UserData: s.accessUserData(request.AuthorizedKey)}
+	access, boot := &request.Access, cloud.Boot{UserData: s.accessUserData(request)}
 	if s.Platform == bootstrapv1.PlatformAzure {
 		access.Username, access.Password = cloud.AdminUsername, cloud.NewAdminPassword()
 		boot.AdminPassword = access.Password

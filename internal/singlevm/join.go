@@ -19,6 +19,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/hostname"
 	"github.com/capw-project/cluster-api-provider-windows/internal/machinekind"
+	"github.com/capw-project/cluster-api-provider-windows/internal/pool"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
 
@@ -52,7 +53,10 @@ func (s *Session) newJoiner(ctx context.Context, request *Request) (*joiner, err
 	}
 	j.input.Spec, j.input.CACert, j.input.Controller = verdict.Spec, facts.CACert, j.objects.Objects()
 	spec := &j.input.Spec
-	spec.PreJoin = slices.Insert(spec.PreJoin, 0, bootstrapv1.PreJoinHook{Hook: bootstrapv1.Hook{Name: "capw-access", Script: accessScript(request.AuthorizedKey)}})
+	spec.PreJoin = slices.Insert(spec.PreJoin, 0, bootstrapv1.PreJoinHook{Hook: bootstrapv1.Hook{Name: "capw-access", Script: accessScript(request)}})
+	if spec.Kubelet.Taints == nil {
+		spec.Kubelet.Taints = pool.WithOSTaint(nil, spec.Distribution)
+	}
 
 	s.Machine.KubernetesVersion = j.input.KubernetesVersion
 	if aws := s.Machine.Spec.AWS; aws != nil && aws.Image.ID == "" && spec.Distribution == bootstrapv1.DistributionEKS {

@@ -58,7 +58,8 @@ func TestAWS(t *testing.T) {
 	}{
 		{"images", awsImages}, {"defaults", awsDefaults}, {"options", awsOptions}, {"placement", awsPlacement}, {"RDP group", awsRDPGroup},
 		{"refusals", awsRefusals}, {"credentials", awsCredentials}, {"client token", awsClientToken}, {"faults", awsFaults}, {"sweep", awsSweep},
-		{"policy", awsPolicy}, {"locate", awsLocate},
+		{"other account", awsOtherAccount}, {"attached volume", awsAttachedVolume},
+		{"policy", awsPolicy}, {"locate", awsLocate}, {"open group", awsOpenGroup},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			g := NewWithT(t)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	. "github.com/onsi/gomega"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
@@ -32,6 +34,21 @@ func awsLocate(c *awsCase) {
 	c.Expect(locate(withWorkers(nil))).To(Succeed())
 	c.Expect(locate(withWorkers(context.DeadlineExceeded))).To(Succeed())
 	c.Expect(locate(withWorkers(nil, "aws:///"+path.Join(ec2sim.Zone, "i-0123456789abcdef0")))).To(MatchError(ContainSubstring("credentials of the cluster's account")))
+}
+
+// awsOpenGroup has a group as the first release made it, with a rule for the whole VPC.
+func awsOpenGroup(c *awsCase) {
+	prepare := func() string {
+		machine, access := c.machine("single"), &cloud.Access{AllowFrom: []string{"203.0.113.7/32"}}
+		c.Eventually(c.driver().Prepare).WithArguments(c.t.Context(), machine, access).Should(BeTrue())
+		return access.Groups[0]
+	}
+	first := prepare()
+	c.Expect(prepare()).To(Equal(first))
+	c.Expect(c.sim.Client.AuthorizeSecurityGroupIngress(c.t.Context(), &ec2.AuthorizeSecurityGroupIngressInput{
+		GroupId: &first, IpPermissions: []ec2types.IpPermission{{IpProtocol: new("-1"), IpRanges: []ec2types.IpRange{{CidrIp: new("198.18.0.0/16")}}}},
+	})).NotTo(BeNil())
+	c.Expect(prepare()).NotTo(Equal(first))
 }
 
 func TestAzureLocateRefusesAnotherSubscription(t *testing.T) {

@@ -134,6 +134,7 @@ func TestASingleVMJoins(t *testing.T) {
 			s.Expect(node.Labels).To(HaveKeyWithValue("made-by", "hand"))
 			s.Expect(node.Status.Conditions).To(ContainElement(And(HaveField("Type", corev1.NodeReady), HaveField("Status", corev1.ConditionTrue))))
 			s.Expect(node.Spec.Taints).NotTo(ContainElement(HaveField("Key", ContainSubstring("cluster"))))
+			s.Expect(node.Spec.Taints).To(ContainElement(corev1.Taint{Key: "os", Value: "windows", Effect: corev1.TaintEffectNoSchedule}))
 			host := s.rig.Hosts(made.Name)[0]
 			s.Expect([]bool{host.ServesWinRM(), host.Runs("sshd")}).To(HaveEach(true))
 

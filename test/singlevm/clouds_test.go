@@ -55,9 +55,6 @@ func (u *user) openTo(sources ...string) (all []string) {
 	for _, source := range sources {
 		all = append(all, "tcp/22 from "+source, "tcp/3389 from "+source, "tcp/5986 from "+source)
 	}
-	if u.name == "aws" {
-		all = append(all, "-1/0 from 198.18.0.0/16")
-	}
 	return all
 }
 

@@ -3,6 +3,7 @@ package singlevm
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,9 +46,16 @@ func TestCreateAndDestroy(t *testing.T) {
 		hosts := u.world.Hosts()
 		host := hosts[slices.IndexFunc(hosts, func(host *winhost.Host) bool { return strings.HasPrefix(host.Name, made.Name) })]
 		const keys = `C:\ProgramData\ssh\administrators_authorized_keys`
-		u.Eventually(host.IsPrivate).WithArguments(keys).Should(BeTrue(), host.Logs)
+		u.Eventually(func() bool { return host.IsPrivate(keys) && !host.Settings().SSHTakesPasswords && host.Runs("sshd") }).Should(BeTrue(), host.Logs)
 		u.Expect(strings.TrimSpace(string(host.Read(keys)))).To(Equal(u.publicKey))
 		u.Expect([]bool{host.Runs("sshd"), host.ServesWinRM(), host.Allows("TCP", 22), host.Allows("TCP", 5986)}).To(HaveEach(true))
+		caller := netip.MustParseAddr(map[bool]string{false: ownAddress, true: "127.0.0.1"}[u.name == "vsphere"])
+		for _, port := range []int{22, 3389, 5985, 5986} {
+			u.Expect(host.Blocks(port, caller)).To(BeFalse())
+			for _, stranger := range []netip.Addr{caller.Prev(), caller.Next(), netip.MustParseAddr("198.18.0.9"), netip.MustParseAddr("fe80::1")} {
+				u.Expect(host.Blocks(port, stranger)).To(BeTrue(), "port %d from %s", port, stranger)
+			}
+		}
 
 		u.Expect(u.destroy("--log-level=error")).To(Equal(result{Stdout: "Destroyed " + made.Name + "\n"}))
 	})
@@ -189,7 +197,7 @@ func TestBadInputMakesNothing(t *testing.T) {
 			},
 			"vsphere": {
 				{"not found; set --image-id", "--image-id=absent"}, {"is not trusted.*set --thumbprint", "--thumbprint", strings.Repeat("00:", 19) + "00"},
-				{"set --network", "--network=absent"}, {"multiple of 4", "--memory-mib=4097"}, {"set VSPHERE_USERNAME", "--credentials="},
+				{"set --network", "--network=absent"}, {"is empty", "--allow-from="}, {"multiple of 4", "--memory-mib=4097"}, {"set VSPHERE_USERNAME", "--credentials="},
 			},
 		}[u.name]
 		for _, c := range append(cases, []string{"no such file", "--credentials=absent"}, []string{"broken: is not", "--credentials=~/broken"}, []string{"twice; remove one", "--credentials=~/twice"}) {

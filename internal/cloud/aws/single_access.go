@@ -52,13 +52,22 @@ func (d *Driver) Prepare(ctx context.Context, machine *cloud.Machine, access *cl
 	}
 	sum := sha256.Sum256(fmt.Append(nil, machine.Namespace, slices.Sorted(slices.Values(access.AllowFrom))))
 	name := fmt.Sprintf("%s-windows-worker-sg-%x", machine.Cluster, sum[:4])
-	found, err := a.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: []types.Filter{filter("group-name", name), filter("vpc-id", *subnet.VpcId)}})
+	find := func() (*ec2.DescribeSecurityGroupsOutput, error) {
+		return a.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: []types.Filter{filter("group-name", name), filter("vpc-id", *subnet.VpcId)}})
+	}
+	found, err := find()
+	// A group that opens every port stays as it is for the VMs that have it, and gets no more.
+	opensAll := func(rule types.IpPermission) bool { return aws.ToString(rule.IpProtocol) == "-1" }
+	if err == nil && len(found.SecurityGroups) > 0 && slices.ContainsFunc(found.SecurityGroups[0].IpPermissions, opensAll) {
+		name += "-2"
+		found, err = find()
+	}
 	switch {
 	case err != nil:
 		return false, err
 	case len(found.SecurityGroups) == 0:
 		_, err = a.ec2.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
-			GroupName: &name, Description: new("RDP, SSH and WinRM to Windows VMs, and all traffic inside the VPC"), VpcId: subnet.VpcId,
+			GroupName: &name, Description: new("RDP, SSH and WinRM to Windows VMs"), VpcId: subnet.VpcId,
 			TagSpecifications: []types.TagSpecification{tagged(types.ResourceTypeSecurityGroup, map[string]string{"Name": name, cloud.ClusterTag: machine.SingleOwner()})},
 		})
 	case len(found.SecurityGroups[0].IpPermissions) == 0:
@@ -76,19 +85,9 @@ func (d *Driver) Prepare(ctx context.Context, machine *cloud.Machine, access *cl
 	return false, err
 }
 
+// authorize opens nothing to the cluster, whose traffic the workers' own group admits.
 func (a *account) authorize(ctx context.Context, group types.SecurityGroup, allowFrom []string) error {
-	found, err := a.ec2.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{VpcIds: []string{*group.VpcId}})
-	if err != nil {
-		return err
-	}
-	rules := []types.IpPermission{{IpProtocol: new("-1")}}
-	for _, vpc := range found.Vpcs {
-		for _, block := range vpc.CidrBlockAssociationSet {
-			if block.CidrBlockState != nil && block.CidrBlockState.State == types.VpcCidrBlockStateCodeAssociated {
-				rules[0].IpRanges = append(rules[0].IpRanges, types.IpRange{CidrIp: block.CidrBlock})
-			}
-		}
-	}
+	var rules []types.IpPermission
 	for _, port := range cloud.AccessPorts {
 		rule := types.IpPermission{IpProtocol: new("tcp"), FromPort: &port, ToPort: &port}
 		for _, cidr := range allowFrom {
@@ -96,7 +95,7 @@ func (a *account) authorize(ctx context.Context, group types.SecurityGroup, allo
 		}
 		rules = append(rules, rule)
 	}
-	_, err = a.ec2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: rules})
+	_, err := a.ec2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group.GroupId, IpPermissions: rules})
 	return err
 }
 

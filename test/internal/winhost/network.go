@@ -15,7 +15,8 @@ const (
 	metadataAddress = "169.254.169.254"
 )
 
-type firewallRule struct{ protocol, ports string }
+// firewallRule allows, unless it has ranges to block.
+type firewallRule struct{ protocol, ports, blocked string }
 
 func networkCmdlets() map[string]cmdlet {
 	const web = `[Parameter(Mandatory, Position = 0)][string]$Uri, [string]$Method = 'Get', [hashtable]$Headers, [int]$TimeoutSec, [switch]$UseBasicParsing`
@@ -30,12 +31,16 @@ func networkCmdlets() map[string]cmdlet {
 		}},
 		"Find-NetRoute": {`[Parameter(Mandatory)][ValidatePattern('^[0-9.]+$')][string]$RemoteIPAddress`, (*Host).findRoute},
 		"New-NetFirewallRule": {`[string]$Name, [Parameter(Mandatory)][string]$DisplayName, [string]$Group, [ValidateSet('Inbound')][string]$Direction,
-			[ValidateSet('Allow')][string]$Action, [ValidateSet('TCP', 'UDP')][string]$Protocol, [ValidatePattern('^\d+(-\d+)?$')][string]$LocalPort`,
+			[ValidateSet('Allow', 'Block')][string]$Action, [string[]]$RemoteAddress, [ValidateSet('TCP', 'UDP')][string]$Protocol, [ValidatePattern('^\d+(-\d+)?$')][string]$LocalPort`,
 			func(h *Host, p parameters) (any, error) {
 				if _, exists := h.firewall[p.text("Name")]; exists {
 					return nil, errors.New("Cannot create a file when that file already exists")
 				}
-				h.firewall[p.text("Name")] = firewallRule{p.text("Protocol"), p.text("LocalPort")}
+				blocked, err := blockedRanges(p)
+				if err != nil {
+					return nil, err
+				}
+				h.firewall[p.text("Name")] = firewallRule{p.text("Protocol"), p.text("LocalPort"), blocked}
 				return object{"Name": p.text("Name")}, nil
 			}},
 		"Remove-NetFirewallRule": {`[Parameter(Mandatory)][string]$Name`, func(h *Host, p parameters) (any, error) {
@@ -125,7 +130,7 @@ func (h *Host) Allows(protocol string, port int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, rule := range h.firewall {
-		if rule == (firewallRule{protocol, fmt.Sprint(port)}) {
+		if rule == (firewallRule{protocol: protocol, ports: fmt.Sprint(port)}) {
 			return true
 		}
 	}
