@@ -16,13 +16,14 @@ import (
 // command is what a help text promises.
 type command struct {
 	aliases, below []string
-	// required are the flags and the arguments that its usage does not put in brackets.
+	// What its usage does not put in brackets is required.
 	requiredFlags     []string
 	requiredArguments int
-	flags             map[string]flag
+	flags             map[string]option
 }
 
-type flag struct{ short, kind, byDefault string }
+// option is a flag.
+type option struct{ short, kind, byDefault string }
 
 func askForHelp(ctx context.Context, folder string, path []string) (string, error) {
 	process := exec.CommandContext(ctx, filepath.Join(folder, "bin", path[0]), append(slices.Clone(path[1:]), "--help")...)
@@ -49,7 +50,7 @@ func parseHelp(help string, depth int) command {
 		text, _, _ = strings.Cut(text, "\n\n")
 		return text
 	}
-	c := command{aliases: strings.Fields(strings.ReplaceAll(section("Aliases"), ",", " ")), flags: map[string]flag{}}
+	c := command{aliases: strings.Fields(strings.ReplaceAll(section("Aliases"), ",", " ")), flags: map[string]option{}}
 	for line := range strings.Lines(section("Available Commands")) {
 		// That one is cobra's own.
 		if name := strings.Fields(line)[0]; name != "help" {
@@ -63,7 +64,7 @@ func parseHelp(help string, depth int) command {
 	}
 	c.requiredArguments = len(strings.Fields(flagInUsage.ReplaceAllString(usage, "")))
 	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
-		f := flag{short: match[1], kind: match[3]}
+		f := option{short: match[1], kind: match[3]}
 		if value := defaultValue.FindStringSubmatch(match[4]); value != nil {
 			f.byDefault = value[1]
 		}
@@ -95,7 +96,7 @@ func flagsInDocs(files fs.FS) (map[string]bool, error) {
 }
 
 // compareCommand goes down from a command that both versions have.
-func (b breaks) compareCommand(before, now version, path []string, isPromised func(flag string) bool) error {
+func (b breaks) compareCommand(before, now version, path []string, isPromised func(flagName string) bool) error {
 	oldHelp, oldErr := before.help(path)
 	keptHelp, keptErr := now.help(path)
 	if err := errors.Join(oldErr, keptErr); err != nil {
@@ -114,7 +115,7 @@ func (b breaks) compareCommand(before, now version, path []string, isPromised fu
 	if kept.requiredArguments > old.requiredArguments {
 		b.add(name, "it needs more arguments")
 	}
-	maps.DeleteFunc(old.flags, func(flagName string, _ flag) bool { return !isPromised(flagName) })
+	maps.DeleteFunc(old.flags, func(flagName string, _ option) bool { return !isPromised(flagName) })
 	for flagName, f := range old.flags {
 		keptFlag, exists := kept.flags[flagName]
 		switch flagName = name + " --" + flagName; {

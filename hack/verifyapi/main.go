@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -16,14 +17,14 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 3 {
+	if flag.Parse(); flag.NArg() != 2 {
 		log.Fatal("Usage: verifyapi RELEASE CHECKOUT; make verify-api runs it")
 	}
 	tree := func(folder string) version {
 		return version{os.DirFS(folder), func(command []string) (string, error) { return askForHelp(context.Background(), folder, command) }}
 	}
-	release := filepath.Base(os.Args[1])
-	if err := verify(release, tree(os.Args[1]), tree(os.Args[2])); err != nil {
+	release := filepath.Base(flag.Arg(0))
+	if err := verify(release, tree(flag.Arg(0)), tree(flag.Arg(1))); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("Each field, command and flag of %s still works, or has an upgrade step.\n", release)
