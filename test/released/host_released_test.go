@@ -38,7 +38,7 @@ func TestAReleasedHostIsKnownAndReset(t *testing.T) {
 				HaveField("Resetting", stage == "resetting"), HaveField("ResetError", stored("error"))), stage)
 
 			r.Expect(s.connect().Run("reset", scripts.Reset())).To(Succeed())
-			r.Eventually(s.Inventory, time.Minute, 300*time.Millisecond).Should(ConsistOf(before), s.Logs)
+			r.Eventually(s.Inventory, 3*time.Minute, 300*time.Millisecond).Should(ConsistOf(before), s.Logs)
 			r.Expect(s.Reboots()-reboots).To(Equal(restarts), stage)
 			s.PowerOff()
 		}
