@@ -2,6 +2,8 @@
 # feature gate Hosts, and store the administrator's private key first:
 #
 #   kubectl create secret generic windows-ssh --from-file=ssh-privatekey=...
+#
+# After applying this, pin the servers' own keys with capw host trust.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
 metadata:

@@ -27,8 +27,8 @@ func newImportHostsCommand() *cobra.Command {
 		Use:   "hosts -f FILE",
 		Short: "Print a WindowsHost for each host of OpenShift's Windows operator",
 		Long: `Hosts reads the ConfigMap windows-instances of the Windows Machine Config Operator, and prints WindowsHosts.
-It connects to nothing. Copy the operator's key Secret into their namespace. A host is not handed out until the
-operator has removed its node.`,
+It connects to nothing. Copy the operator's key Secret into their namespace, and run capw host trust. A host is not
+handed out until the operator has removed its node.`,
 		Example: `  oc get configmap windows-instances -n openshift-windows-machine-config-operator -o yaml > instances.yaml
   capw import hosts -f instances.yaml --labels pool=win | kubectl apply -f -`,
 		Args: cobra.NoArgs,

@@ -62,7 +62,7 @@ It exits with 0 on success, with 1 if it could not do its work, and with 2 if it
 		newSingleCommand(func() singleCloud { return &awsFlags{} }),
 		newSingleCommand(func() singleCloud { return &azureFlags{} }),
 		newSingleCommand(func() singleCloud { return &vsphereFlags{} }),
-		group("host", "Print scripts for an existing host that SSH cannot reach", newHostJoinCommand(), newHostResetCommand()),
+		group("host", "Trust existing hosts, and print scripts for one that SSH cannot reach", newHostTrustCommand(), newHostJoinCommand(), newHostResetCommand()),
 		group("import", "Convert other tools' files into CAPW's objects", newImportEksctlCommand(), newImportMachineSetCommand(), newImportHostsCommand()),
 	)
 	return root

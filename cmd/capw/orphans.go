@@ -135,7 +135,7 @@ func (o *orphansOptions) resolve(command *cobra.Command, search *orphans.Search,
 func (o *orphansOptions) deleteChosen(command *cobra.Command, search *orphans.Search, chosen []orphans.Orphan) error {
 	if !o.yes {
 		command.PrintErrf("Delete %d of those listed, with the data on the disks that CAPW made for them? [y/N] ", len(chosen))
-		if err := awaitYes(command); err != nil {
+		if err := awaitYes(command, "deleted"); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (o *orphansOptions) deleteChosen(command *cobra.Command, search *orphans.Se
 	return search.Delete(ctx, chosen)
 }
 
-func awaitYes(command *cobra.Command) error {
+func awaitYes(command *cobra.Command, done string) error {
 	answers := make(chan string, 1)
 	go func() {
 		// The end of the input ends the answer too.
@@ -154,15 +154,15 @@ func awaitYes(command *cobra.Command) error {
 	}()
 	select {
 	case <-command.Context().Done():
-		return errors.New("\ninterrupted; nothing was deleted")
+		return errors.New("\ninterrupted; nothing was " + done)
 	case answer := <-answers:
 		switch word := strings.ToLower(strings.TrimSpace(answer)); {
 		case word == "y" || word == "yes":
 			return nil
 		case answer == "":
-			return errors.New("\nthere was no answer, so nothing was deleted; add --yes to delete without asking")
+			return errors.New("\nthere was no answer, so nothing was " + done + "; add --yes to go on without asking")
 		default:
-			return finding{errors.New("nothing was deleted")}
+			return finding{errors.New("nothing was " + done)}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,47 +23,69 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
 
-// choiceAnnotation names the one host on which a machine may have a claim. It is written first, so that a crash cannot
-// leave a machine with two. The claim itself is written under the host's resource version, so only one machine wins.
-const choiceAnnotation = "infrastructure.cluster.x-k8s.io/capw-host"
-
-type choice struct {
-	Host string `json:"host"`
-	ID   string `json:"id"`
-}
-
-// choiceOf is empty if there has been none.
-func choiceOf(machine *hostv1.WindowsHostMachine) (c choice) {
-	if json.Unmarshal([]byte(machine.Annotations[choiceAnnotation]), &c) != nil {
-		return choice{}
-	}
-	return c
-}
-
-// claimedHost returns the host that has this machine's claim, dirty or not, or nil. The cache may lack a new claim.
+// claimedHost returns the host that has this machine's claim, dirty or not, or nil. The claims are the truth, and the
+// machine's choice is the short way to them. The cache may lack a new claim.
 func (s *machineScope) claimedHost(ctx context.Context) (*hostv1.WindowsHost, error) {
-	chosen := choiceOf(s.object)
-	if chosen.Host == "" {
+	isNode := s.object.Spec.ProviderID != ""
+	chosen, unreadable := readChoice(s.object)
+	if chosen.Host == "" && unreadable == nil && !isNode && !controllerutil.ContainsFinalizer(s.object, finalizer) {
 		return nil, nil
 	}
-	var host hostv1.WindowsHost
-	if err := s.live.Get(ctx, client.ObjectKey{Namespace: s.object.Namespace, Name: chosen.Host}, &host); err != nil {
-		return nil, client.IgnoreNotFound(err)
+	var named hostv1.WindowsHost
+	if chosen.Host != "" {
+		if err := s.live.Get(ctx, client.ObjectKey{Namespace: s.object.Namespace, Name: chosen.Host}, &named); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if named.Spec.Claim.Machine == s.object.Name {
+			return &named, nil
+		} else if !isNode {
+			// Another machine was faster.
+			return nil, nil
+		}
 	}
-	if host.Spec.Claim.ID != chosen.ID || host.Spec.Claim.Machine != s.object.Name {
+	hosts, err := s.hostsThatNameIt(ctx)
+	switch i := slices.IndexFunc(hosts, func(host *hostv1.WindowsHost) bool { return !host.Spec.Claim.Dirty }); {
+	case err != nil:
+		return nil, err
+	case i >= 0:
+		return hosts[i], nil
+	case s.hasLostItsClaim(&named):
+		return &named, s.setClaim(ctx, &named, hostv1.HostClaim{Machine: s.object.Name, Cluster: s.object.Labels[clusterv1.ClusterNameLabel], ID: chosen.ID})
+	case len(hosts) > 0:
+		return hosts[0], nil
+	default:
 		return nil, nil
 	}
-	return &host, nil
+}
+
+func (s *machineScope) hostsThatNameIt(ctx context.Context) (hosts []*hostv1.WindowsHost, err error) {
+	var list hostv1.WindowsHostList
+	err = s.live.List(ctx, &list, client.InNamespace(s.object.Namespace))
+	for i := range list.Items {
+		if list.Items[i].Spec.Claim.Machine == s.object.Name {
+			hosts = append(hosts, &list.Items[i])
+		}
+	}
+	return hosts, err
+}
+
+// hasLostItsClaim is true of a chosen host that was made anew from its manifest, while its server stayed a node. If
+// that is another's node after all, no reset will touch it, since the server has the claim's ID too.
+func (s *machineScope) hasLostItsClaim(host *hostv1.WindowsHost) bool {
+	return !s.isReleased() && !isClaimed(host) && host.DeletionTimestamp.IsZero() &&
+		host.Status.ObservedGeneration == host.Generation && conditions.GetReason(host, available) == hostv1.AlreadyNodeReason
 }
 
 // claimHost fails with a conflict if another machine is faster.
 func (s *machineScope) claimHost(ctx context.Context) (*hostv1.WindowsHost, error) {
-	host, err := s.chooseHost(ctx)
+	if _, err := readChoice(s.object); err != nil {
+		return nil, reconciler.Failed(provisioned, infrav1.InvalidReason, "The annotation %s cannot be read: %v. This machine holds no host, so remove it", choiceAnnotation, err)
+	}
+	host, err := s.chooseHost(ctx, &s.object.Spec.HostSelector, s.machine.Spec.Version, "")
 	if err != nil {
 		return nil, err
 	}
 	claim := hostv1.HostClaim{Machine: s.object.Name, Cluster: s.cluster.Name, ID: uuid.NewString()}
-	text, err := json.Marshal(choice{host.Name, claim.ID})
+	text, err := json.Marshal(choice{choiceVersion, host.Name, claim.ID})
 	if err != nil {
 		return nil, err
 	}
@@ -85,16 +108,20 @@ func (s *machineScope) setClaim(ctx context.Context, host *hostv1.WindowsHost, c
 // letGo leaves the host to its own controller, which finds out whether there is anything to reset.
 func (s *machineScope) letGo(ctx context.Context, host *hostv1.WindowsHost) error {
 	claim := host.Spec.Claim
+	if claim.Dirty {
+		return nil
+	}
 	claim.Dirty = true
 	return s.setClaim(ctx, host, claim)
 }
 
-func (s *machineScope) chooseHost(ctx context.Context) (*hostv1.WindowsHost, error) {
-	selector, err := metav1.LabelSelectorAsSelector(&s.object.Spec.HostSelector)
+// chooseHost counts the host that is named vacated as free.
+func (s *machineScope) chooseHost(ctx context.Context, among *metav1.LabelSelector, version, vacated string) (*hostv1.WindowsHost, error) {
+	selector, err := metav1.LabelSelectorAsSelector(among)
 	if err != nil {
 		return nil, reconciler.Failed(provisioned, infrav1.InvalidReason, "spec.hostSelector: %v", err)
 	}
-	scripts, err := windows.NewHostScripts("", s.machine.Spec.Version)
+	scripts, err := windows.NewHostScripts("", version)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +134,7 @@ func (s *machineScope) chooseHost(ctx context.Context) (*hostv1.WindowsHost, err
 	for i := range hosts.Items {
 		if host := &hosts.Items[i]; !s.options.Selects(host) {
 			continue
-		} else if reason := obstacle(host, scripts); reason != "" {
+		} else if reason := obstacle(host, scripts, host.Name == vacated); reason != "" {
 			taken[reason] = append(taken[reason], host.Name)
 		} else {
 			free = append(free, host)
@@ -126,8 +153,11 @@ func (s *machineScope) chooseHost(ctx context.Context) (*hostv1.WindowsHost, err
 }
 
 // obstacle returns the reason why a host cannot be claimed, or nothing.
-func obstacle(host *hostv1.WindowsHost, scripts *windows.HostScripts) string {
+func obstacle(host *hostv1.WindowsHost, scripts *windows.HostScripts, vacated bool) string {
 	switch condition := conditions.Get(host, available); {
+	case vacated && conditions.IsFalse(host, hostv1.ReachableCondition):
+		return conditions.GetReason(host, hostv1.ReachableCondition)
+	case vacated:
 	case isClaimed(host) && !host.Spec.Claim.Dirty:
 		return hostv1.ClaimedReason
 	case !host.DeletionTimestamp.IsZero():
@@ -138,11 +168,11 @@ func obstacle(host *hostv1.WindowsHost, scripts *windows.HostScripts) string {
 		return "NotInspectedYet"
 	case condition.Status != metav1.ConditionTrue:
 		return condition.Reason
-	case !host.Spec.Manual && !scripts.Accepts(host.Status.Build):
-		return hostv1.UnsupportedReleaseReason
-	default:
-		return ""
 	}
+	if !host.Spec.Manual && !scripts.Accepts(host.Status.Build) {
+		return hostv1.UnsupportedReleaseReason
+	}
+	return ""
 }
 
 // describe names a few hosts for each reason.
@@ -153,6 +183,9 @@ func describe(hosts map[string][]string) string {
 		names := slices.Sorted(slices.Values(hosts[reason]))
 		if len(names) > shown {
 			names = append(names[:shown], fmt.Sprint("and ", len(names)-shown, " more"))
+		}
+		if reason == hostv1.HostKeyUntrustedReason {
+			reason += " (run capw host trust)"
 		}
 		parts = append(parts, reason+": "+strings.Join(names, ", "))
 	}

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,25 +34,33 @@ type hostScope struct {
 	*hostPass
 
 	host *hostv1.WindowsHost
+	// abandoned says that the claim's machine does not exist.
+	abandoned bool
 }
 
 func isClaimed(host *hostv1.WindowsHost) bool { return host.Spec.Claim.ID != "" }
 
 func (c *clients) reconcileHost(ctx context.Context, p *hostPass) (err error) {
-	s := &hostScope{c, p, p.Object}
+	s := &hostScope{clients: c, hostPass: p, host: p.Object}
 	var cluster *clusterv1.Cluster
 	if isClaimed(s.host) {
 		if cluster, err = util.GetClusterByName(ctx, c.client, s.host.Namespace, s.host.Spec.Claim.Cluster); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	if reconciler.SetPaused(s.host, cluster) {
+	if reconciler.SetPaused(s.host, cluster) || isMovedAway(s.host) {
 		return nil
+	}
+	if isClaimed(s.host) {
+		err := s.client.Get(ctx, client.ObjectKey{Namespace: s.host.Namespace, Name: s.host.Spec.Claim.Machine}, &hostv1.WindowsHostMachine{})
+		if s.abandoned = apierrors.IsNotFound(err); client.IgnoreNotFound(err) != nil {
+			return err
+		}
 	}
 	if gone, err := s.keepFinalizer(ctx); gone || err != nil {
 		return err
 	}
-	if s.host.Spec.Manual {
+	if s.host.Status.PresentedHostKey = ""; s.host.Spec.Manual {
 		s.showManual()
 	} else if err := s.visit(ctx); err != nil {
 		failure, ok := errors.AsType[*remote.Error](err)
@@ -70,10 +79,7 @@ func (s *hostScope) keepFinalizer(ctx context.Context) (gone bool, err error) {
 	wanted, deleted := isClaimed(s.host), !s.host.DeletionTimestamp.IsZero()
 	if wanted && deleted {
 		s.RequeueAfter(retryAfter / 4)
-		err := s.client.Get(ctx, client.ObjectKey{Namespace: s.host.Namespace, Name: s.host.Spec.Claim.Machine}, &hostv1.WindowsHostMachine{})
-		if wanted = !apierrors.IsNotFound(err); client.IgnoreNotFound(err) != nil {
-			return false, err
-		}
+		wanted = !s.abandoned
 	}
 	if (wanted && !deleted && controllerutil.AddFinalizer(s.host, finalizer)) || (!wanted && controllerutil.RemoveFinalizer(s.host, finalizer)) {
 		err = client.IgnoreNotFound(s.Save(ctx))
@@ -91,12 +97,6 @@ func (s *hostScope) visit(ctx context.Context) error {
 		return err
 	}
 	defer connection.Close()
-	if s.host.Spec.HostKey == "" {
-		s.host.Spec.HostKey = connection.HostKey
-		if err := s.Save(ctx); err != nil {
-			return err
-		}
-	}
 	facts, err := connection.Inspect(scripts)
 	if err != nil {
 		return err
@@ -134,6 +134,11 @@ func (s *hostScope) reset(ctx context.Context, connection *remote.Connection, sc
 		if err := connection.Discard(id); err != nil {
 			return false, err
 		}
+		// The API server lets a claim go only if it has this mark.
+		s.host.Spec.Claim.Undone = true
+		if err := s.Save(ctx); err != nil {
+			return false, err
+		}
 		s.host.Spec.Claim = hostv1.HostClaim{}
 		controllerutil.RemoveFinalizer(s.host, finalizer)
 		return true, s.Save(ctx)
@@ -161,13 +166,21 @@ func (s *hostScope) resetAge() time.Duration {
 func (s *hostScope) showClaimed() {
 	claim := s.host.Spec.Claim
 	message := "WindowsHostMachine " + claim.Machine + " of Cluster " + claim.Cluster + " holds the host"
-	if !s.host.DeletionTimestamp.IsZero() {
+	// Only a person can tell a machine that is gone from one that a move or a restore has yet to bring.
+	if s.abandoned {
+		message += ", and does not exist. If it is not being moved or restored, have the host reset: " + s.patchCommand(`{"dirty":true}`)
+	} else if !s.host.DeletionTimestamp.IsZero() {
 		message += "; delete its Machine for this object to go"
 	}
 	reconciler.Set(s.host, available, metav1.ConditionFalse, hostv1.ClaimedReason, message)
 }
 
+func (s *hostScope) patchCommand(claim string) string {
+	return fmt.Sprintf(`kubectl patch windowshost %s --namespace %s --type merge --patch '{"spec":{"claim":%s}}'`, s.host.Name, s.host.Namespace, claim)
+}
+
 func (s *hostScope) showUnreachable(failure *remote.Error) {
+	s.host.Status.PresentedHostKey = failure.HostKey
 	reconciler.Set(s.host, hostv1.ReachableCondition, metav1.ConditionFalse, failure.Reason, failure.Message)
 	switch s.RequeueAfter(retryAfter); {
 	case !isClaimed(s.host):
@@ -185,8 +198,7 @@ func (s *hostScope) showManual() {
 	reconciler.Set(s.host, hostv1.ReachableCondition, metav1.ConditionUnknown, hostv1.ManualReason, "CAPW does not connect to a manual host")
 	switch s.host.Status.Addresses = []string{s.host.Spec.Address}; {
 	case s.host.Spec.Claim.Dirty:
-		reconciler.Set(s.host, available, metav1.ConditionFalse, hostv1.DirtyReason, "Run the script of capw host reset on the host, and then: kubectl patch windowshost "+
-			s.host.Name+" --namespace "+s.host.Namespace+` --type merge --patch '{"spec":{"claim":null}}'`)
+		reconciler.Set(s.host, available, metav1.ConditionFalse, hostv1.DirtyReason, "Run the script of capw host reset on the host, and then: "+s.patchCommand("null"))
 	case isClaimed(s.host):
 		s.showClaimed()
 	default:

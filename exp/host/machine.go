@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -43,6 +41,9 @@ func (c *clients) reconcileMachine(ctx context.Context, p *machinePass) (err err
 	}
 	// Pause comes first, because clusterctl move deletes objects whose hosts must stay nodes.
 	if reconciler.SetPaused(s.object, s.cluster) {
+		return nil
+	}
+	if isMovedAway(s.object) {
 		return nil
 	}
 	host, err := s.claimedHost(ctx)
@@ -112,9 +113,6 @@ func (s *machineScope) join(ctx context.Context, host *hostv1.WindowsHost, userD
 	if err != nil {
 		return err
 	}
-	if host.Spec.HostKey == "" {
-		return reconciler.Waiting(provisioned, infrav1.ProvisioningReason, "Waiting for the host key of WindowsHost %s to be pinned", host.Name)
-	}
 	connection, err := s.connect(ctx, host)
 	if err != nil {
 		return err
@@ -153,25 +151,32 @@ func joinFailure(host *hostv1.WindowsHost, err error) error {
 
 // awaitScript returns nil once a manual host has reported. Only then does the bootstrap's deadline begin.
 func (s *machineScope) awaitScript(ctx context.Context, host *hostv1.WindowsHost) error {
-	var config bootstrapv1.WindowsBootstrapConfig
-	err := s.live.Get(ctx, client.ObjectKey{Namespace: s.machine.Namespace, Name: s.machine.Spec.Bootstrap.ConfigRef.Name}, &config)
-	if err != nil || config.Status.Progress.State != "" {
+	if reported, err := s.hasReported(ctx); reported || err != nil {
 		return err
 	}
 	return reconciler.Waiting(provisioned, hostv1.WaitingForScriptReason, "Run on %s the script that this prints: capw host join %s --namespace %s",
 		host.Spec.Address, host.Name, host.Namespace).RetryAfter(retryAfter / 4)
 }
 
+func (s *machineScope) hasReported(ctx context.Context) (bool, error) {
+	if s.machine == nil {
+		return false, nil
+	}
+	var config bootstrapv1.WindowsBootstrapConfig
+	err := s.live.Get(ctx, client.ObjectKey{Namespace: s.machine.Namespace, Name: s.machine.Spec.Bootstrap.ConfigRef.Name}, &config)
+	return config.Status.Progress.State != "", err
+}
+
 // observe says nothing of SSH, because a node does not need it and a health check must not act on it.
 func (s *machineScope) observe(ctx context.Context, host *hostv1.WindowsHost) error {
-	if host == nil || host.Spec.Claim.Dirty {
-		return reconciler.Failed(provisioned, hostv1.HostLostReason, "No WindowsHost has this machine's claim any more, and it takes no other; delete the Machine")
-	}
 	// Some backup tools restore objects without finalizers.
 	if controllerutil.AddFinalizer(s.object, finalizer) {
 		if err := s.Save(ctx); err != nil {
 			return err
 		}
+	}
+	if host == nil || host.Spec.Claim.Dirty {
+		return s.showLoss(ctx, host)
 	}
 	status := &s.object.Status
 	status.Initialization.Provisioned = new(true)
@@ -185,25 +190,20 @@ func (s *machineScope) observe(ctx context.Context, host *hostv1.WindowsHost) er
 		}
 	}
 	reconciler.Set(s.object, provisioned, metav1.ConditionTrue, infrav1.ProvisionedReason, "")
-	return nil
+	return s.guardSuccession(ctx, host)
 }
 
-// delete runs after Cluster API has drained the Node. It waits for a reset that is under way, and for no other.
-func (s *machineScope) delete(ctx context.Context, host *hostv1.WindowsHost) error {
-	if !controllerutil.ContainsFinalizer(s.object, finalizer) {
-		return nil
-	}
-	if host != nil {
-		if !host.Spec.Claim.Dirty {
-			if err := s.letGo(ctx, host); err != nil {
-				return err
-			}
-		}
-		underWay := host.Status.ObservedGeneration != host.Generation || conditions.GetReason(host, available) == hostv1.ResettingReason
-		if left := time.Until(s.object.DeletionTimestamp.Add(resetLimit)); underWay && left > 0 {
-			return reconciler.Failed(provisioned, clusterv1.DeletingReason, "WindowsHost %s is being reset", host.Name).RetryAfter(left)
+func (s *machineScope) showLoss(ctx context.Context, dirty *hostv1.WindowsHost) error {
+	if dirty != nil {
+		if err := s.noteRelease(ctx, dirty); err != nil {
+			return err
 		}
 	}
-	controllerutil.RemoveFinalizer(s.object, finalizer)
-	return client.IgnoreNotFound(s.Save(ctx))
+	if err := s.setHook(ctx, false); err != nil {
+		return err
+	}
+	if s.isReleased() {
+		return reconciler.Failed(provisioned, hostv1.HostLostReason, "WindowsHost %s was given up to be reset, and this machine takes no other; delete the Machine", s.object.Annotations[releasedAnnotation])
+	}
+	return reconciler.Failed(provisioned, hostv1.HostLostReason, "%s", s.explainLoss())
 }

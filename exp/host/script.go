@@ -16,7 +16,7 @@ import (
 func JoinScript(ctx context.Context, c client.Client, namespace, name string) (string, error) {
 	var host hostv1.WindowsHost
 	if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &host); apierrors.IsNotFound(err) {
-		return "", fmt.Errorf("namespace %s has no WindowsHost %s; see kubectl get windowshosts --all-namespaces", namespace, name)
+		return "", noSuchHost(namespace, name)
 	} else if err != nil {
 		return "", err
 	}

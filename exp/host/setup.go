@@ -20,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	edgev1 "github.com/capw-project/cluster-api-provider-windows/exp/api/bootstrap/v1alpha1"
 	hostv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/exp/host/remote"
 	"github.com/capw-project/cluster-api-provider-windows/internal/machinekind"
@@ -38,7 +40,7 @@ const (
 	// finalizer is on a machine that may have a host, on a host with a claim, and on that host's Secret.
 	finalizer  = "infrastructure.cluster.x-k8s.io/windowshost"
 	retryAfter = 20 * time.Second
-	// resetLimit is how long a reset may keep its host out of reach, and its Machine from going.
+	// resetLimit is how long a reset may keep its host out of reach, before that counts as trouble.
 	resetLimit = 15 * time.Minute
 )
 
@@ -48,14 +50,17 @@ type clients struct {
 	live     client.Reader
 	recorder events.EventRecorder
 	options  reconciler.Options
+	// checkCluster completes an input with a cluster's facts, and returns what speaks against it there.
+	checkCluster func(context.Context, *clusterv1.Cluster, *windows.Input) ([]string, error)
 }
 
 // Setup adds the kinds and their controllers to a manager.
 func Setup(manager ctrl.Manager, options reconciler.Options) error {
-	if err := hostv1.AddToScheme(manager.GetScheme()); err != nil {
+	if err := errors.Join(hostv1.AddToScheme(manager.GetScheme()), edgev1.AddToScheme(manager.GetScheme())); err != nil {
 		return err
 	}
-	c := &clients{manager.GetClient(), manager.GetAPIReader(), manager.GetEventRecorder("capw-infrastructure"), options}
+	c := &clients{client: manager.GetClient(), live: manager.GetAPIReader(), recorder: manager.GetEventRecorder("capw-infrastructure"), options: options}
+	c.checkCluster = c.askCluster
 	newHost := func() *hostv1.WindowsHost { return &hostv1.WindowsHost{} }
 	newHosts := func() client.ObjectList { return &hostv1.WindowsHostList{} }
 	newMachines := func() client.ObjectList { return &hostv1.WindowsHostMachineList{} }
@@ -105,7 +110,7 @@ func (c *clients) hostsWhere(field func(*hostv1.WindowsHost) string) handler.Eve
 func (c *clients) machinesConcerned(ctx context.Context, host client.Object) (requests []ctrl.Request) {
 	var machines hostv1.WindowsHostMachineList
 	for i, request := range reconciler.Matching(ctx, c.client, &machines, client.InNamespace(host.GetNamespace())) {
-		if machine := &machines.Items[i]; machine.Status.Host == "" || choiceOf(machine).Host == host.GetName() {
+		if held := machines.Items[i].Status.Host; held == "" || held == host.GetName() || request.Name == host.(*hostv1.WindowsHost).Spec.Claim.Machine {
 			requests = append(requests, request)
 		}
 	}

@@ -32,9 +32,19 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	for _, path := range []string{`C:\app\theirs.json`, `C:\k\notes.txt`, `C:\var\log\theirs.log`, `C:\data\volume\rows.db`} {
 		p.Expect(used.Write(path, []byte("theirs"))).To(Succeed())
 	}
-	bare.Object.Spec.HostKey = bare.SSH.HostKeys()[0]
+	used.Object.Spec.HostKey = ""
 	usedBefore, bareBefore, name := used.Inventory(), bare.Inventory(), used.ComputerName()
 	p.create()
+
+	t.Log("Nothing is sent to a host until its key is pinned")
+	p.awaitHost(used, hostv1.AvailableCondition, "^False HostKeyUntrusted: .*capw host trust")
+	trust := []string{"trust", "--kubeconfig", p.Management.Kubeconfig, "--namespace", p.name}
+	shown, problem := hostScript(t, "n\n", trust...)
+	p.Expect(string(shown)).To(MatchRegexp(`^HOST .*\nused +127.0.0.1 +\S+ +SHA256:\S+\n$`))
+	p.Expect(problem).To(ContainSubstring("nothing was pinned"))
+	p.Expect(used.SSH.Logins()).To(BeZero())
+	_, problem = hostScript(t, "y\n", trust...)
+	p.Expect(problem).To(BeEmpty())
 
 	first := p.awaitReady()
 	host := p.host(used)
@@ -54,12 +64,31 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	p.Expect(os.Symlink(used.Path(`C:\data\volume`), used.Path(pod+`\mount`))).To(Succeed())
 	p.Expect(used.AddLayer(`C:\ProgramData\containerd\root\io.containerd.snapshotter.v1.windows\snapshots\1`)).To(Succeed())
 
-	t.Log("An upgrade takes one host at a time")
-	p.kubectl("patch", "machinedeployment", p.name, "--type=merge", "-p", `{"spec": {"template": {"spec": {"version": "v1.34.3"}}}}`)
+	t.Log("A manifest does not replace a claim")
+	host = p.host(used)
+	host.Spec.Claim = hostv1.HostClaim{}
+	p.Expect(p.Management.Update(t.Context(), host)).To(MatchError(ContainSubstring("a claim stays until its host has been reset")))
+
+	t.Log("An upgrade that cannot succeed drains no node")
+	upgrade := func(version string) {
+		p.kubectl("patch", "machinedeployment", p.name, "--type=merge", "-p", `{"spec": {"template": {"spec": {"version": "`+version+`"}}}}`)
+	}
+	upgrade("v1.35.0")
+	p.Eventually(func() string { return p.kubectl("get", "windowshostmachines") }).Should(ContainSubstring("SuccessorBlocked"))
+	p.Consistently(func(g Gomega) {
+		for _, machine := range first {
+			g.Expect(p.node(machine.Status.NodeRef.Name).Spec.Unschedulable).To(BeFalse())
+		}
+		g.Expect(used.Runs("kubelet") && bare.Runs("kubelet")).To(BeTrue())
+	}).Should(Succeed())
+
+	t.Log("One that can takes one host at a time")
+	upgrade("v1.34.3")
 	second := p.awaitVersion("v1.34.3", func() { p.Expect(used.Runs("kubelet") || bare.Runs("kubelet")).To(BeTrue()) })
 	p.Expect(used.Reboots()).To(Equal(2))
 
 	t.Log("Scaling to zero leaves the hosts as they were")
+	p.kubectl("annotate", "windowshostmachine", second[0].Name, "infrastructure.cluster.x-k8s.io/capw-host-")
 	p.scale(0)
 	p.Eventually(p.machines).Should(BeEmpty())
 	expectInventory(p, used.Host, usedBefore)
@@ -79,6 +108,7 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	next := newHostPool(t, "second-racks", 1)
 	p.Expect(next.UseWorkload(t.Context(), other)).To(Succeed())
 	next.Credentials.Data = p.Credentials.Data
+	used.Object.Spec.HostKey = host.Spec.HostKey
 	used.Object.Namespace, used.Object.ResourceVersion, next.existing.Servers = next.name, "", []*rig.Server{used}
 	next.create()
 	next.Expect(next.node(next.awaitReady()[0].Status.NodeRef.Name).Spec.ProviderID).To(HavePrefix("capw://second-racks/"))
@@ -103,7 +133,6 @@ func TestHostTroubleHasItsOwnConditionAndLosesNothing(t *testing.T) {
 		expectInventory(p, server.Host, before)
 	}
 	expectFree(hostv1.ReachableCondition, "AuthenticationFailed", "administrators_authorized_keys")
-	p.Expect(p.host(server).Spec.HostKey).To(BeEmpty())
 
 	p.Expect(p.Management.Patch(t.Context(), &p.Credentials, mergePatch(`{"stringData": {"ssh-privatekey": %q}}`, rightKey))).To(Succeed())
 	expectFree(hostv1.AvailableCondition, "DiskFull", "0 MiB free")
@@ -136,13 +165,18 @@ func TestHostTroubleHasItsOwnConditionAndLosesNothing(t *testing.T) {
 	p.Expect(server.SSH.Scripts()).To(Equal(1))
 	p.kubectl("delete", "windowshost", "twin")
 
-	t.Log("A host that cannot be reached keeps its node, and is dirty once its Machine has gone")
+	t.Log("A host that cannot be reached keeps its node, and its Machine until that is declared stopped")
 	server.SSH.SetFault(winhost.DropAtLogin)
 	p.inspectNow()
 	p.awaitHost(server, hostv1.ReachableCondition, "^False ConnectionLost")
 	p.awaitReady()
-	p.kubectl("delete", "machine", machine.Name, "--timeout=4m")
+	p.kubectl("delete", "machine", machine.Name, "--wait=false")
+	p.awaitInfrastructure("^False SuccessorBlocked: .*ConnectionLost: one")
+	p.kubectl("annotate", "machine", machine.Name, "pre-drain.delete.hook.machine.cluster.x-k8s.io/capw-successor-")
+	p.awaitInfrastructure("^False HostNotStopped: .*as soon as it can be reached")
 	p.awaitHost(server, hostv1.AvailableCondition, "^False Dirty")
+	p.Expect(p.node(p.machines()[0].Status.NodeRef.Name).Spec.ProviderID).To(HaveSuffix(machine.Name))
+	p.kubectl("annotate", "windowshostmachine", machine.Name, hostv1.HostStoppedAnnotation+"=true")
 	p.awaitInfrastructure("^Unknown NoHostAvailable: .*Dirty: one")
 	p.scale(0)
 	p.Eventually(p.machines).Should(BeEmpty())
@@ -227,12 +261,13 @@ func TestAManualHost(t *testing.T) {
 	p.Expect(server.Reboots()).To(Equal(1))
 
 	p.scale(0)
-	p.Eventually(p.machines).Should(BeEmpty())
+	p.Eventually(func() string { return p.kubectl("get", "windowshostmachines") }).Should(ContainSubstring("HostNotStopped"))
 	p.awaitHost(server, hostv1.AvailableCondition, "^False Dirty: .*capw host reset")
 	_, problem = join("shop")
 	p.Expect(problem).To(ContainSubstring("must be reset first"))
 	resetByHand(t, server.Host, before)
 	p.patchHost(server, `{"spec": {"claim": null}}`)
+	p.Eventually(p.machines).Should(BeEmpty())
 	p.awaitHost(server, hostv1.AvailableCondition, "^True")
 	p.Expect(server.SSH.Logins()).To(BeZero())
 

@@ -68,7 +68,7 @@ func newServer(r *Release) *server {
 	sshd, err := host.StartSSH(winhost.Cmd, public)
 	r.Expect(err).NotTo(HaveOccurred())
 	r.T.Cleanup(sshd.Stop)
-	s := &server{r, host, remote.Target{Address: fmt.Sprint("127.0.0.1:", sshd.Port), User: winhost.Administrator, PrivateKey: private}}
+	s := &server{r, host, remote.Target{Address: fmt.Sprint("127.0.0.1:", sshd.Port), User: winhost.Administrator, PrivateKey: private, HostKey: sshd.HostKeys()[0]}}
 
 	s.PowerOn()
 	s.SetMachineVariable("HTTPS_PROXY", "http://earlier.example")

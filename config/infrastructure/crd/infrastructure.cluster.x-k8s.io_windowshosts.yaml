@@ -103,6 +103,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  undone:
+                    description: undone says that the reset has ended, so that the
+                      claim may be removed.
+                    type: boolean
                 required:
                 - cluster
                 - id
@@ -110,8 +114,8 @@ spec:
                 type: object
               hostKey:
                 description: |-
-                  hostKey is the content of one of `C:\ProgramData\ssh\ssh_host_*_key.pub`. Default: the controller writes here the
-                  key that it sees at the first login.
+                  hostKey is the content of one of `C:\ProgramData\ssh\ssh_host_*_key.pub`. CAPW does not log in without it.
+                  `capw host trust` writes here the key that the host has presented.
                 maxLength: 4096
                 type: string
                 x-kubernetes-validations:
@@ -164,6 +168,13 @@ spec:
             - message: a manual host's address must be the IPv4 address that its node
                 will have
               rule: has(self.sshKeyRef) || self.address.matches('^[0-9]{1,3}([.][0-9]{1,3}){3}$')
+            - message: a claim stays until its host has been reset; to change other
+                fields use kubectl apply, edit or patch, and to free the host delete
+                its Machine
+              rule: '!has(oldSelf.claim) || (has(self.claim) && self.claim.id == oldSelf.claim.id
+                && self.claim.machine == oldSelf.claim.machine) || (has(oldSelf.claim.undone)
+                && oldSelf.claim.undone) || (has(oldSelf.claim.dirty) && oldSelf.claim.dirty
+                && has(oldSelf.manual) && oldSelf.manual)'
           status:
             description: status is what the host last said.
             properties:
@@ -253,6 +264,11 @@ spec:
                   controller has handled.
                 format: int64
                 type: integer
+              presentedHostKey:
+                description: presentedHostKey is the key that the host shows, while
+                  spec.hostKey is empty.
+                maxLength: 4096
+                type: string
             type: object
         required:
         - spec

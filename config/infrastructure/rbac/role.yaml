@@ -10,6 +10,7 @@ rules:
   - configmaps
   verbs:
   - create
+  - get
 - apiGroups:
   - ""
   resourceNames:
@@ -33,16 +34,37 @@ rules:
   - bootstrap.cluster.x-k8s.io
   resources:
   - windowsbootstrapconfigs
+  - windowsbootstrapconfigtemplates
+  verbs:
+  - get
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - windowsedgesites
+  verbs:
+  - list
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machinedeployments
   verbs:
   - get
 - apiGroups:
   - cluster.x-k8s.io
   resources:
-  - clusters
   - machines
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - cluster.x-k8s.io
@@ -72,6 +94,7 @@ rules:
   - vsphereclusters
   - vspheredeploymentzones
   - vspherefailuredomains
+  - windowshostmachinetemplates
   verbs:
   - get
 - apiGroups:

@@ -19,15 +19,20 @@ const (
 	loginLimit = 15 * time.Second
 	// connectionLimit ends a connection that has gone silent, as when the host builds its virtual switch.
 	connectionLimit = 2 * time.Minute
+	maxHostKey      = 4096
 )
 
 // Error is a failure with the reason of the condition that shows it.
-type Error struct{ Reason, Message string }
+type Error struct {
+	Reason, Message string
+	// HostKey is the one that the host showed, as in a .pub file, if the Target had none.
+	HostKey string
+}
 
 func (e *Error) Error() string { return e.Message }
 
 func failure(reason, format string, args ...any) *Error {
-	return &Error{reason, printable(fmt.Sprintf(format, args...))}
+	return &Error{Reason: reason, Message: printable(fmt.Sprintf(format, args...))}
 }
 
 // Target is a host and the way in.
@@ -35,15 +40,12 @@ type Target struct {
 	// Address has a port.
 	Address, User string
 	PrivateKey    []byte
-	// HostKey is as in a .pub file. If it is empty, any will do.
+	// HostKey is as in a .pub file. Without it there is no login.
 	HostKey string
 }
 
 // Connection is a login. It ends with its context, and after two minutes. Every error from it is an *Error.
 type Connection struct {
-	// HostKey is the one that the host showed, as in a .pub file.
-	HostKey string
-
 	address string
 	client  *ssh.Client
 	close   func()
@@ -52,7 +54,7 @@ type Connection struct {
 // Connect logs in.
 func Connect(ctx context.Context, target Target) (*Connection, error) {
 	c := &Connection{address: target.Address}
-	config, err := c.configure(target)
+	config, err := configure(target)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,7 @@ func Connect(ctx context.Context, target Target) (*Connection, error) {
 // Close ends the connection. sshd then kills what still runs in it.
 func (c *Connection) Close() { c.close() }
 
-func (c *Connection) configure(target Target) (*ssh.ClientConfig, error) {
+func configure(target Target) (*ssh.ClientConfig, error) {
 	signer, err := ssh.ParsePrivateKey(bytes.TrimPrefix(bytes.ReplaceAll(target.PrivateKey, []byte("\r"), nil), []byte("\ufeff")))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		return nil, failure(hostv1.KeyUnavailableReason, "The private key has a passphrase; remove that with ssh-keygen -p")
@@ -97,20 +99,29 @@ func (c *Connection) configure(target Target) (*ssh.ClientConfig, error) {
 		}
 	}
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
-		if pinned != nil && !bytes.Equal(key.Marshal(), pinned.Marshal()) {
-			return hostKeyChanged(target, "the host key "+ssh.FingerprintSHA256(key)+", not "+ssh.FingerprintSHA256(pinned))
+		if pinned == nil {
+			return untrusted(target, key)
 		}
-		// The callback runs again whenever keys are renewed.
-		if pinned = key; c.HostKey == "" {
-			c.HostKey = strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+		if !bytes.Equal(key.Marshal(), pinned.Marshal()) {
+			return hostKeyChanged(target, "the host key "+ssh.FingerprintSHA256(key)+", not "+ssh.FingerprintSHA256(pinned))
 		}
 		return nil
 	}
 	return config, nil
 }
 
+func untrusted(target Target, key ssh.PublicKey) *Error {
+	text := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+	if len(text) > maxHostKey {
+		return failure(hostv1.UnreachableReason, "%s shows a host key that is too long for spec.hostKey; give another of its keys there", target.Address)
+	}
+	problem := failure(hostv1.HostKeyUntrustedReason, "%s shows the host key %s, and nothing is sent to it until that is pinned; run capw host trust", target.Address, ssh.FingerprintSHA256(key))
+	problem.HostKey = text
+	return problem
+}
+
 func hostKeyChanged(target Target, shown string) *Error {
-	return failure(hostv1.HostKeyChangedReason, "%s shows %s, so nothing is sent to it; if the host was reinstalled, replace or remove spec.hostKey", target.Address, shown)
+	return failure(hostv1.HostKeyChangedReason, "%s shows %s, so nothing is sent to it; if the host was reinstalled, remove spec.hostKey and run capw host trust", target.Address, shown)
 }
 
 func (c *Connection) explainLogin(err error, target Target) error {

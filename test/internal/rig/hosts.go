@@ -65,7 +65,7 @@ func (r *Rig) NewHostPool(namespace, name string) (*HostPool, error) {
 	return p, p.place(r, namespace, name)
 }
 
-// AddServer makes a host that runs. Its name begins with the pool's.
+// AddServer makes a host that runs. Its name begins with the pool's, and its key is pinned.
 func (p *HostPool) AddServer(name string, shell winhost.Shell) (*Server, error) {
 	host, err := p.rig.newHost(winhost.Spec{Name: p.Deployment.Name + "-" + name})
 	if err != nil {
@@ -77,6 +77,7 @@ func (p *HostPool) AddServer(name string, shell winhost.Shell) (*Server, error) 
 	}
 	p.rig.onStop(server.SSH.Stop)
 	server.Object.Name, server.Object.Spec.Address, server.Object.Spec.Port = name, "127.0.0.1", server.SSH.Port
+	server.Object.Spec.HostKey = server.SSH.HostKeys()[0]
 	p.Servers = append(p.Servers, server)
 	host.PowerOn()
 	return server, nil

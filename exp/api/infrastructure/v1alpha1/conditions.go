@@ -8,6 +8,7 @@ const (
 	ManualReason               = "Manual"
 	KeyUnavailableReason       = "KeyUnavailable"
 	UnreachableReason          = "Unreachable"
+	HostKeyUntrustedReason     = "HostKeyUntrusted"
 	HostKeyChangedReason       = "HostKeyChanged"
 	AuthenticationFailedReason = "AuthenticationFailed"
 	ConnectionLostReason       = "ConnectionLost"
@@ -39,4 +40,10 @@ const (
 	NoHostAvailableReason  = "NoHostAvailable"
 	WaitingForScriptReason = "WaitingForScript"
 	HostLostReason         = "HostLost"
+	SuccessorBlockedReason = "SuccessorBlocked"
+	HostNotStoppedReason   = "HostNotStopped"
 )
+
+// HostStoppedAnnotation on a WindowsHostMachine is a person's word that its server runs no pods. The machine's deletion
+// then waits for no reset.
+const HostStoppedAnnotation = "infrastructure.cluster.x-k8s.io/capw-host-stopped"

@@ -33,6 +33,7 @@ type WindowsHost struct {
 // +kubebuilder:validation:XValidation:rule="has(self.sshKeyRef) != (has(self.manual) && self.manual)",message="set sshKeyRef, or manual: true for a host that SSH cannot reach, but not both"
 // +kubebuilder:validation:XValidation:rule="has(self.sshKeyRef) || !(has(self.port) || has(self.user) || has(self.hostKey))",message="port, user and hostKey need sshKeyRef; remove them from a manual host"
 // +kubebuilder:validation:XValidation:rule="has(self.sshKeyRef) || self.address.matches('^[0-9]{1,3}([.][0-9]{1,3}){3}$')",message="a manual host's address must be the IPv4 address that its node will have"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.claim) || (has(self.claim) && self.claim.id == oldSelf.claim.id && self.claim.machine == oldSelf.claim.machine) || (has(oldSelf.claim.undone) && oldSelf.claim.undone) || (has(oldSelf.claim.dirty) && oldSelf.claim.dirty && has(oldSelf.manual) && oldSelf.manual)",message="a claim stays until its host has been reset; to change other fields use kubectl apply, edit or patch, and to free the host delete its Machine"
 type WindowsHostSpec struct {
 	// address is a DNS name or an IP address. A manual host's is the IPv4 address that its node will have.
 	// +required
@@ -57,8 +58,8 @@ type WindowsHostSpec struct {
 	// +optional
 	SSHKeyRef SSHKeyReference `json:"sshKeyRef,omitempty,omitzero"`
 
-	// hostKey is the content of one of `C:\ProgramData\ssh\ssh_host_*_key.pub`. Default: the controller writes here the
-	// key that it sees at the first login.
+	// hostKey is the content of one of `C:\ProgramData\ssh\ssh_host_*_key.pub`. CAPW does not log in without it.
+	// `capw host trust` writes here the key that the host has presented.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(ssh|ecdsa)-[a-z0-9-]+ [A-Za-z0-9+/=]+( .*)?[[:space:]]*$')",message="give one public key, such as ssh-ed25519 AAAA..., with no host name before it"
@@ -112,6 +113,10 @@ type HostClaim struct {
 	// dirty says that the Machine has let go. The controller resets the host and then removes the claim.
 	// +optional
 	Dirty bool `json:"dirty,omitempty"`
+
+	// undone says that the reset has ended, so that the claim may be removed.
+	// +optional
+	Undone bool `json:"undone,omitempty"`
 }
 
 // WindowsHostStatus is what a host last said.
@@ -122,6 +127,11 @@ type WindowsHostStatus struct {
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=32
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// presentedHostKey is the key that the host shows, while spec.hostKey is empty.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	PresentedHostKey string `json:"presentedHostKey,omitempty"`
 
 	// build of Windows, such as 20348 for Server 2022.
 	// +optional

@@ -1,0 +1,141 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	edgev1 "github.com/capw-project/cluster-api-provider-windows/exp/api/bootstrap/v1alpha1"
+	hostv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/exp/edge/site"
+	"github.com/capw-project/cluster-api-provider-windows/internal/content"
+	"github.com/capw-project/cluster-api-provider-windows/internal/machinekind"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedeployments,verbs=get
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=windowshostmachinetemplates,verbs=get
+// +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=windowsbootstrapconfigtemplates,verbs=get
+// +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=windowsedgesites,verbs=list
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get
+
+// checkSuccessor returns why the Machine that is to replace this one could not start, or why that cannot be told now.
+func (s *machineScope) checkSuccessor(ctx context.Context, host *hostv1.WindowsHost) error {
+	next, err := s.successor(ctx)
+	if next == nil || next.Spec.InfrastructureRef.Kind != machinekind.Host+clusterv1.TemplateSuffix {
+		return err
+	}
+	if next.Spec.Bootstrap.ConfigRef.Kind != "WindowsBootstrapConfigTemplate" {
+		return errors.New("a host needs a WindowsBootstrapConfigTemplate")
+	}
+	if err := s.checkBootstrap(ctx, next); err != nil {
+		return err
+	}
+	return s.checkRoom(ctx, next, host)
+}
+
+// successor has the pool's labels and spec, which refers to templates. It is nil if the pool has enough Machines.
+func (s *machineScope) successor(ctx context.Context) (*clusterv1.Machine, error) {
+	var pool clusterv1.MachineDeployment
+	name := s.machine.Labels[clusterv1.MachineDeploymentNameLabel]
+	if name == "" {
+		return nil, nil
+	}
+	if err := s.live.Get(ctx, client.ObjectKey{Namespace: s.machine.Namespace, Name: name}, &pool); err != nil || !pool.DeletionTimestamp.IsZero() {
+		return nil, client.IgnoreNotFound(err)
+	}
+	inPool := labels.Set{clusterv1.ClusterNameLabel: pool.Spec.ClusterName, clusterv1.MachineDeploymentNameLabel: name}
+	var machines clusterv1.MachineList
+	if err := s.client.List(ctx, &machines, client.InNamespace(pool.Namespace), client.MatchingLabels(inPool)); err != nil {
+		return nil, err
+	}
+	staying := slices.DeleteFunc(machines.Items, func(m clusterv1.Machine) bool { return !m.DeletionTimestamp.IsZero() || m.Spec.ProviderID == "" })
+	if len(staying) >= int(ptr.Deref(pool.Spec.Replicas, 0)) {
+		return nil, nil
+	}
+	template := pool.Spec.Template
+	return &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: s.machine.Name, Labels: labels.Merge(template.Labels, inPool)}, Spec: template.Spec}, nil
+}
+
+// checkBootstrap goes the bootstrap provider's way, up to the token.
+func (s *machineScope) checkBootstrap(ctx context.Context, next *clusterv1.Machine) error {
+	var template bootstrapv1.WindowsBootstrapConfigTemplate
+	if err := s.live.Get(ctx, client.ObjectKey{Namespace: next.Namespace, Name: next.Spec.Bootstrap.ConfigRef.Name}, &template); err != nil {
+		return err
+	}
+	spec, path := &template.Spec.Template.Spec, field.NewPath("spec", "template", "spec")
+	if errs, _ := (machinekind.Machine{Kind: machinekind.Host}).Fit(spec, path); len(errs) > 0 {
+		return errs.ToAggregate()
+	}
+	loaded, contentErr := content.Load(ctx, s.live, next.Namespace, spec, path)
+	extension, siteErr := s.siteOf(ctx, next)
+	if err := errors.Join(contentErr, siteErr); err != nil {
+		return err
+	}
+	input := windows.Input{
+		Spec: *spec, MachineName: next.Name, KubernetesVersion: next.Spec.Version, Content: loaded, Extension: extension,
+		ExistingHost: true, ProviderID: machinekind.HostProviderID(next.Namespace, next.Name),
+		Token: "not-minted-yet", Controller: workload.NewMachine(nil, nil, client.ObjectKeyFromObject(next)).Objects(),
+	}
+	problems, err := s.checkCluster(ctx, s.cluster, &input)
+	if err != nil {
+		return err
+	} else if len(problems) > 0 {
+		return errors.New(strings.Join(problems, "; "))
+	}
+	_, err = windows.Render(input)
+	return err
+}
+
+func (c *clients) askCluster(ctx context.Context, cluster *clusterv1.Cluster, input *windows.Input) ([]string, error) {
+	config, err := workload.StoredConfig(ctx, c.live, client.ObjectKeyFromObject(cluster))
+	if err != nil {
+		return nil, err
+	}
+	facts, factsErr := workload.DiscoverAt(ctx, config)
+	told, toldErr := workload.Declared(ctx, c.client, cluster)
+	if err := errors.Join(factsErr, toldErr); err != nil {
+		return nil, err
+	}
+	verdict := facts.Check(&input.Spec, input.KubernetesVersion, told)
+	facts.CheckServer(ctx, verdict)
+	input.Spec, input.CACert = verdict.Spec, facts.CACert
+	return verdict.Problems, nil
+}
+
+func (s *machineScope) siteOf(ctx context.Context, next *clusterv1.Machine) (windows.Extension, error) {
+	var sites edgev1.WindowsEdgeSiteList
+	if err := s.live.List(ctx, &sites, client.InNamespace(next.Namespace)); err != nil {
+		return nil, err
+	}
+	next = next.DeepCopy()
+	next.Spec.Bootstrap.ConfigRef.Kind = "WindowsBootstrapConfig"
+	return site.Choose(slices.DeleteFunc(sites.Items, func(other edgev1.WindowsEdgeSite) bool { return other.Spec.ClusterName != next.Spec.ClusterName }), next)
+}
+
+// checkRoom wants a host for the successor, unless this machine's own is being taken out of the pool.
+func (s *machineScope) checkRoom(ctx context.Context, next *clusterv1.Machine, own *hostv1.WindowsHost) error {
+	var template hostv1.WindowsHostMachineTemplate
+	if err := s.live.Get(ctx, client.ObjectKey{Namespace: next.Namespace, Name: next.Spec.InfrastructureRef.Name}, &template); err != nil {
+		return err
+	}
+	if old, err := metav1.LabelSelectorAsSelector(&s.object.Spec.HostSelector); !own.DeletionTimestamp.IsZero() || (err == nil && !old.Matches(labels.Set(own.Labels))) {
+		return nil
+	}
+	_, err := s.chooseHost(ctx, &template.Spec.Template.Spec.HostSelector, next.Spec.Version, own.Name)
+	if err != nil {
+		return fmt.Errorf("it would find no host: %w", err)
+	}
+	return nil
+}

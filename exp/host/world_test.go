@@ -1,0 +1,133 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/cert"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	edgev1 "github.com/capw-project/cluster-api-provider-windows/exp/api/bootstrap/v1alpha1"
+	hostv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
+)
+
+// world is a pool of one Machine, whose node works on a host.
+type world struct {
+	*WithT
+	*clients
+
+	t        *testing.T
+	pool     clusterv1.MachineDeployment
+	config   bootstrapv1.WindowsBootstrapConfigTemplate
+	template hostv1.WindowsHostMachineTemplate
+	owner    clusterv1.Machine
+	machine  hostv1.WindowsHostMachine
+	host     hostv1.WindowsHost
+}
+
+func called(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: "racks", Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: "workload", clusterv1.MachineDeploymentNameLabel: "win"}}
+}
+
+// newWorld stores the objects after the changes.
+func newWorld(t *testing.T, changes ...func(*world)) *world {
+	t.Helper()
+	w := &world{WithT: NewWithT(t), t: t}
+	w.pool.ObjectMeta, w.config.ObjectMeta, w.template.ObjectMeta = called("win"), called("win"), called("win")
+	w.owner.ObjectMeta, w.machine.ObjectMeta, w.host.ObjectMeta = called("win-1"), called("win-1"), called("rack-1")
+	w.pool.Spec.ClusterName, w.pool.Spec.Replicas, w.pool.Spec.Template.Spec = "workload", new(int32(1)), clusterv1.MachineSpec{
+		ClusterName: "workload", Version: "v1.34.3", InfrastructureRef: clusterv1.ContractVersionedObjectReference{Kind: "WindowsHostMachineTemplate", Name: "win"},
+		Bootstrap: clusterv1.Bootstrap{ConfigRef: clusterv1.ContractVersionedObjectReference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "WindowsBootstrapConfigTemplate", Name: "win"}},
+	}
+	spec := &w.config.Spec.Template.Spec
+	spec.Network.Plugin, spec.Cluster = bootstrapv1.NetworkNone, bootstrapv1.Cluster{
+		APIServer: "https://api.example:6443", ServiceCIDRs: []string{"10.96.0.0/12"}, DNSIPs: []string{"10.96.0.10"}, DNSDomain: "cluster.local",
+	}
+	w.owner.Finalizers, w.owner.Spec = []string{clusterv1.MachineFinalizer}, clusterv1.MachineSpec{
+		ClusterName: "workload", Version: "v1.33.5", ProviderID: "capw://racks/win-1",
+		Bootstrap: clusterv1.Bootstrap{DataSecretName: new("win-1"), ConfigRef: clusterv1.ContractVersionedObjectReference{Kind: "WindowsBootstrapConfig", Name: "win-1"}},
+	}
+	w.owner.Status.Conditions = []metav1.Condition{{Type: clusterv1.MachineNodeReadyCondition, Status: metav1.ConditionTrue}}
+	w.machine.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: "Machine", Name: "win-1"}}
+	w.machine.Finalizers, w.machine.Spec.ProviderID = []string{finalizer}, w.owner.Spec.ProviderID
+	w.machine.Annotations = map[string]string{choiceAnnotation: `{"host":"rack-1","id":"first"}`}
+	w.host.Spec.Claim, w.host.Status.Build = hostv1.HostClaim{Machine: "win-1", Cluster: "workload", ID: "first"}, "20348"
+	for _, change := range changes {
+		change(w)
+	}
+
+	cluster, scheme := &clusterv1.Cluster{ObjectMeta: called("workload")}, runtime.NewScheme()
+	cluster.Status.Initialization.InfrastructureProvisioned = new(true)
+	w.Expect(errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme), bootstrapv1.AddToScheme(scheme), hostv1.AddToScheme(scheme), edgev1.AddToScheme(scheme))).To(Succeed())
+	data := &corev1.Secret{ObjectMeta: called("win-1"), Data: map[string][]byte{"value": []byte("data")}}
+	c := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&w.machine, &w.host).
+		WithObjects(cluster, data, &w.pool, &w.config, &w.template, &w.owner, &w.machine, &w.host).Build()
+	w.clients = &clients{client: c, live: c, recorder: &events.FakeRecorder{}}
+	w.checkCluster = func(_ context.Context, _ *clusterv1.Cluster, input *windows.Input) (_ []string, err error) {
+		input.CACert, _, err = cert.GenerateSelfSignedCertKey("ca", nil, nil)
+		verdict := (&workload.Facts{Version: "v1.34.3", CACert: input.CACert}).Check(&input.Spec, input.KubernetesVersion, bootstrapv1.Cluster{})
+		input.Spec = verdict.Spec
+		return verdict.Problems, err
+	}
+	return w
+}
+
+func (w *world) exists(object client.Object) bool {
+	err := w.client.Get(w.t.Context(), client.ObjectKeyFromObject(object), object)
+	w.Expect(client.IgnoreNotFound(err)).To(Succeed())
+	return !apierrors.IsNotFound(err)
+}
+
+// pass reconciles the machine, and returns its condition, or that it is gone.
+func (w *world) pass() string {
+	w.t.Helper()
+	loop := &reconciler.Loop[*hostv1.WindowsHostMachine]{
+		Client: w.client, Work: w.reconcileMachine, Summarize: w.summarizeMachine, New: func() *hostv1.WindowsHostMachine { return &hostv1.WindowsHostMachine{} },
+	}
+	w.Expect(loop.Reconcile(w.t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&w.machine)})).Error().NotTo(HaveOccurred())
+	w.Expect(w.exists(&w.host) && w.exists(&w.owner)).To(BeTrue())
+	if !w.exists(&w.machine) {
+		return "gone"
+	}
+	return conditions.GetReason(&w.machine, provisioned) + ": " + conditions.GetMessage(&w.machine, provisioned)
+}
+
+func (w *world) update(object client.Object) {
+	w.t.Helper()
+	w.Expect(w.client.Update(w.t.Context(), object)).To(Succeed())
+}
+
+func (w *world) remove(object client.Object) {
+	w.t.Helper()
+	w.Expect(w.client.Delete(w.t.Context(), object)).To(Succeed())
+	w.exists(object)
+}
+
+// showHost and endReset play the host's controller.
+func (w *world) showHost(reason string) {
+	w.t.Helper()
+	reconciler.Set(&w.host, available, metav1.ConditionFalse, reason, "It is "+reason)
+	w.Expect(w.client.Status().Update(w.t.Context(), &w.host)).To(Succeed())
+}
+
+func (w *world) endReset() {
+	w.t.Helper()
+	w.Expect(w.host.Spec.Claim.Dirty).To(BeTrue())
+	w.host.Spec.Claim = hostv1.HostClaim{}
+	w.update(&w.host)
+}
