@@ -15,11 +15,9 @@ const (
 	dockerData     = `C:\ProgramData\docker`
 )
 
-// nodeFolders are where a node's programs write by themselves. One that the host had before keeps the entries that it
-// had, so the folders inside it that hold credentials are listed too.
+// nodeFolders are where a node's programs are, and where they write by themselves.
 var nodeFolders = []string{
-	kubeFolder, credentialFolder, credentialFolder + `\pki`, kubeletRoot, certificateFolder, kubeletRoot + `\pods`,
-	cniBinFolder, cniConfigFolder, `C:\var\lib\cni`, `C:\var\log\pods`, `C:\var\log\containers`, `C:\usr\libexec\kubernetes`, `C:\run\cluster-api`,
+	kubeFolder, credentialFolder, kubeletRoot, cniBinFolder, cniConfigFolder, `C:\var\lib\cni`, `C:\var\log\pods`, `C:\var\log\containers`, `C:\usr\libexec\kubernetes`, `C:\run\cluster-api`,
 }
 
 // recordSteps name what a reset must undo and the plan does not show.
@@ -28,9 +26,13 @@ func (n *node) recordSteps(p *plan) []step {
 		return nil
 	}
 	p.needs("hns.ps1", "record.ps1")
+	// A probe would run what is on the host already.
+	for i := range p.Artifacts {
+		p.Artifacts[i].Probe = nil
+	}
 	folders, layers := []string{containerdFolder, containerdData}, containerdData+`\root\io.containerd.snapshotter.v1.windows\snapshots`
 	if n.usesDocker() {
-		folders, layers = []string{dockerData, `C:\var\lib\cri-dockerd`}, dockerData+`\windowsfilter`
+		folders, layers = []string{`C:\Program Files\docker`, dockerData, `C:\var\lib\cri-dockerd`}, dockerData+`\windowsfilter`
 	}
 	// The network that holds the virtual switch goes last.
 	networks := []string{}

@@ -29,9 +29,10 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	used, bare := p.addServer("used", winhost.Cmd), p.addServer("bare", winhost.PowerShell)
 	used.AddService("payroll")
 	used.SetMachineVariable("HTTPS_PROXY", "http://earlier.example")
-	for _, path := range []string{`C:\app\theirs.json`, `C:\k\notes.txt`, `C:\var\log\theirs.log`, `C:\data\volume\rows.db`} {
+	for _, path := range []string{`C:\app\theirs.json`, `C:\k\notes.txt`, `C:\opt\cni\bin\planted.exe`, `C:\ProgramData\containerd\root\meta.db`, `C:\var\log\theirs.log`, `C:\data\volume\rows.db`} {
 		p.Expect(used.Write(path, []byte("theirs"))).To(Succeed())
 	}
+	p.Expect(used.Install(`C:\k\kubelet.exe`, "kubelet", "v1.33.5")).To(Succeed())
 	used.Object.Spec.HostKey = ""
 	usedBefore, bareBefore, name := used.Inventory(), bare.Inventory(), used.ComputerName()
 	p.create()
@@ -53,6 +54,8 @@ func TestHostsJoinUpgradeResetAndJoinAnotherCluster(t *testing.T) {
 	p.Expect(used.SSH.HostKeys()).To(ContainElement(HavePrefix(host.Spec.HostKey + " ")))
 	p.Expect(used.ComputerName()).To(Equal(name))
 	p.Expect(used.Reboots()).To(Equal(1))
+	p.Expect(used.Logs()).To(ContainSubstring("Downloading kubelet"), "the one that was there is not asked for its version")
+	p.Expect([]bool{used.Has(`C:\opt\cni\bin\planted.exe`), used.Has(`C:\ProgramData\containerd\root\meta.db`)}).To(HaveEach(false))
 	p.Expect(used.Read(`C:\app\theirs.json`)).To(BeEquivalentTo("from the config"))
 	p.Eventually(used.Has).WithArguments(`C:\var\lib\kubelet\pki\kubelet-server-current.pem`).Should(BeTrue(), "the serving certificate needs the host's addresses")
 	p.Expect(os.ReadDir(used.Path(`C:\Windows\Temp`))).To(BeEmpty())
@@ -157,7 +160,7 @@ func TestHostTroubleHasItsOwnConditionAndLosesNothing(t *testing.T) {
 	p.Expect(os.ReadDir(server.Path(`C:\Windows\Temp`))).To(BeEmpty())
 
 	t.Log("A second object for the same server is not handed out, and cannot reset it")
-	twin := &rig.Server{Object: &hostv1.WindowsHost{Spec: server.Object.Spec}}
+	twin := &rig.Server{Object: &hostv1.WindowsHost{Spec: p.host(server).Spec}}
 	twin.Object.Namespace, twin.Object.Name = p.name, "twin"
 	twin.Object.Spec.Claim = hostv1.HostClaim{Machine: "gone", Cluster: "gone", ID: "another", Dirty: true}
 	p.Expect(p.Management.Create(t.Context(), twin.Object)).To(Succeed())
@@ -238,6 +241,19 @@ func TestHostsThatWillNotDoAreLeftAlone(t *testing.T) {
 	p.Eventually(p.machines).Should(BeEmpty())
 	expectInventory(p, watched.Host, before)
 	p.Expect(watched.Reboots()).To(BeZero())
+
+	t.Log("No program goes below a folder that a user owns")
+	p.kubectl("delete", "windowshost", "watched")
+	shared := p.addServer("shared", winhost.Cmd)
+	p.Expect(shared.Write(`C:\opt\cni\bin\planted.exe`, nil)).To(Succeed())
+	shared.SetOwner(`C:\opt`, "S-1-5-21-1-2-3-1001")
+	before = shared.Inventory()
+	p.Expect(p.Management.Create(t.Context(), shared.Object)).To(Succeed())
+	p.scale(1)
+	p.awaitBootstrap(`StepFailed.*record.*C:\\opt belongs to neither SYSTEM nor Administrators`)
+	p.scale(0)
+	p.Eventually(p.machines).Should(BeEmpty())
+	expectInventory(p, shared.Host, before)
 }
 
 func TestAManualHost(t *testing.T) {

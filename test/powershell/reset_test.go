@@ -66,3 +66,14 @@ foreach ($path in 'added', 'never/written') { Restore-File @{ path = $path; back
 Show-Disk
 `)).To(ConsistOf("locked=theirs", "deleted=theirs"))
 }
+
+func TestAResetGivesBackAFolderOnceAndThenLeavesItAlone(t *testing.T) {
+	NewWithT(t).Expect(withReset(t, `
+$null = New-Item k, k.before-capw, never-moved -ItemType Directory
+Set-Content k/kubelet, k/config ours
+Set-Content k.before-capw/kubelet, never-moved/notes theirs
+foreach ($path in 'k', 'k', 'never-moved') { Restore-Folder @{ path = $path; to = "$path.before-capw"; layers = @() } }
+Show-Disk
+(Get-ChildItem).Name
+`)).To(ConsistOf("kubelet=theirs", "notes=theirs", "k", "never-moved"))
+}

@@ -35,38 +35,90 @@ function Get-SettingRecord([string]$Into) {
     $settings
 }
 
+function Test-Below([string]$Path, [string[]]$Folders) {
+    [bool]($Folders | Where-Object { $_ -and $Path.StartsWith("$_\", 'OrdinalIgnoreCase') })
+}
+
+function Test-Filled([string]$Path) {
+    $info = [IO.DirectoryInfo](Resolve-File $Path)
+    $info.Exists -and $info.GetFileSystemInfos().Count -gt 0
+}
+
+# A node uses nothing that was in its folders before: any user may have put a program there, and a runtime's data would
+# take this cluster's images to the next. So those that have content make way until the reset.
+function Find-FilledFolder([object]$With) {
+    foreach ($path in $With.folders | Where-Object { -not (Test-Below $_ $With.folders) -and (Test-Filled $_) }) {
+        $to = "$path.before-capw"
+        if (Test-Path -LiteralPath $to) { throw "$path must make way for the node, and $to exists already. Remove one of them." }
+        if (([IO.DirectoryInfo](Resolve-File $path)).Attributes -band [IO.FileAttributes]::ReparsePoint) { throw "$path is a link to a folder that has content. Empty it, or remove the link." }
+        @{ path = $path; to = $to; layers = @($With.layers | Where-Object { Test-Below $_ $path }) }
+    }
+}
+
+# A folder's owner can replace all that is below it, whatever the permissions say.
+function Assert-Owner([string]$Path) {
+    # SYSTEM, Administrators, the Administrator and TrustedInstaller.
+    $trusted = '^O:(SY|BA|LA|S-1-5-21-[\d-]+-500|S-1-5-80-956008885-3418522649-1831038044-1853292631-2271478464)G:'
+    for (; $Path -match '\\'; $Path = $Path -replace '\\[^\\]*$') {
+        if ((Test-Path -LiteralPath $Path) -and (Get-Acl -LiteralPath $Path).Sddl -notmatch $trusted) {
+            throw "$Path belongs to neither SYSTEM nor Administrators, so its owner could change what the node runs. Remove or rename it."
+        }
+    }
+}
+
 function Invoke-RecordStep([object]$Step) {
     $with = $Step.with
-    if (Test-Path "$($with.folder)\record.json") { return }
+    if (-not (Test-Path "$($with.folder)\record.json")) { Write-Record $with }
+    foreach ($entry in (ConvertFrom-Json (Read-Text "$($with.folder)\record.json")).aside) {
+        if (Test-Path -LiteralPath $entry.to) { continue }
+        Write-Log "Renaming $($entry.path) to $($entry.to)"
+        try { [IO.Directory]::Move((Resolve-File $entry.path), (Resolve-File $entry.to)) }
+        catch { throw "$($entry.path) must make way for the node. Close what uses it: $($_.Exception.Message)" }
+    }
+    foreach ($path in $with.folders) { Assert-Owner $path }
+    # Until these are made and protected, any user can make them.
+    foreach ($path in Get-StepValue privateFolders) {
+        New-Folder $path
+        Protect-Path $path '(OI)(CI)F'
+        Assert-Owner $path
+        if (Test-Filled $path) { throw "Someone has just put something into $path. Find out who, and remove it." }
+    }
+}
+
+function Write-Record([object]$With) {
     $services = @(Get-StepValue service | ForEach-Object name)
     foreach ($name in $services) {
         if (Get-Service $name -ErrorAction SilentlyContinue) { throw "The host has a $name service of its own. Uninstall it, or take its add-on out of the config." }
     }
-    $networks = @($with.networks)
+    $networks = @($With.networks)
     if ("$((Get-WindowsFeature -Name Containers).InstallState)" -eq 'Installed') { $networks = @($networks | Where-Object { -not (Find-HnsNetwork $_) }) }
 
-    New-Folder $with.folder
+    # What the node puts in place of these goes as a whole.
+    $aside = @(Find-FilledFolder $With)
+    $replaced = @($aside | ForEach-Object { $_.path })
+
+    New-Folder $With.folder
     $paths = @(@($Plan.steps | ForEach-Object files) + @($Plan.cni) | Where-Object { $_ } | ForEach-Object path) +
-        @($Plan.artifacts | ForEach-Object install | ForEach-Object to) | Where-Object { $_ -notlike "$Folder\*" } | Sort-Object -Unique
+        @($Plan.artifacts | ForEach-Object install | ForEach-Object to) | Where-Object { $_ -notlike "$Folder\*" -and -not (Test-Below $_ $replaced) } | Sort-Object -Unique
     $copies = 0
     $files = @(foreach ($path in $paths) {
             $backup = ''
             if ([IO.File]::Exists((Resolve-File $path))) {
-                $backup = "$($with.folder)\backup-$((++$copies))"
+                $backup = "$($With.folder)\backup-$((++$copies))"
                 [IO.File]::Copy((Resolve-File $path), (Resolve-File $backup), $true)
             }
             @{ path = $path; backup = $backup }
         })
-    $folders = @(foreach ($path in @($with.folders) + @($Plan.logs.paths -replace '\\[^\\]+$') | Where-Object { $_ -ne $Folder }) {
+    $folders = @(foreach ($path in @($With.folders) + @($Plan.logs.paths -replace '\\[^\\]+$') | Where-Object { $_ -ne $Folder -and -not (Test-Below "$_\" $replaced) }) {
             $info = [IO.DirectoryInfo](Resolve-File $path)
             @{ path = $path; existed = $info.Exists; keep = @(if ($info.Exists) { $info.GetFileSystemInfos() | ForEach-Object Name }) }
         })
     $record = @{
-        version  = 1; services = $services; networks = $networks; files = $files; folders = $folders
+        version  = 2; aside = $aside; services = $services; networks = $networks; files = $files; folders = $folders
         rules    = @(Get-StepValue rules | ForEach-Object name)
-        layers   = @($with.layers | Where-Object { -not (Test-Path $_) })
+        layers   = @($With.layers | Where-Object { -not (Test-Below $_ $replaced) })
         parents  = @(Find-MissingParent (@($paths) + $folders.path))
-        settings = Get-SettingRecord $with.folder
+        settings = Get-SettingRecord $With.folder
     }
-    Write-Text "$($with.folder)\record.json" (ConvertTo-Json $record -Depth 5)
+    Write-Text "$($With.folder)\record.json" (ConvertTo-Json $record -Depth 5)
 }

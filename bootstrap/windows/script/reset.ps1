@@ -99,6 +99,14 @@ public static extern int HcsDestroyLayer(string path);
     }
 }
 
+# Without the renamed folder, what is at the path is the host's own: it was never moved, or is back already.
+function Restore-Folder([object]$Entry) {
+    if (-not [IO.Directory]::Exists((Resolve-File $Entry.to))) { return }
+    foreach ($path in $Entry.layers) { Remove-Layer $path }
+    Clear-Folder $Entry.path -AndRemove
+    [IO.Directory]::Move((Resolve-File $Entry.to), (Resolve-File $Entry.path))
+}
+
 function Remove-Node([object]$Record) {
     foreach ($name in $Record.services) {
         if (-not (Get-Service $name -ErrorAction SilentlyContinue)) { continue }
@@ -111,6 +119,7 @@ function Remove-Node([object]$Record) {
     foreach ($path in $Record.layers) { Remove-Layer $path }
     foreach ($entry in $Record.folders) { Clear-Folder $entry.path $entry.keep -AndRemove:(-not $entry.existed) }
     foreach ($file in $Record.files) { Restore-File $file }
+    if ($Record.version -gt 1) { foreach ($entry in $Record.aside) { Restore-Folder $entry } }
     foreach ($path in $Record.parents) {
         $info = [IO.DirectoryInfo](Resolve-File $path)
         if ($info.Exists -and -not $info.GetFileSystemInfos()) { $info.Delete() }
@@ -123,7 +132,7 @@ try {
     # Without a record the bootstrap has changed nothing.
     if (Test-Path $RecordFile) {
         $record = ConvertFrom-Json ([IO.File]::ReadAllText((Resolve-File $RecordFile)))
-        if ($record.version -ne 1) { throw "$RecordFile has version $($record.version). Reset the host with the release of CAPW that joined it." }
+        if ($record.version -notin 1, 2) { throw "$RecordFile has version $($record.version). Reset the host with the release of CAPW that joined it." }
         Stop-Node $record
         Remove-Node $record
         Remove-Item $RecordFile

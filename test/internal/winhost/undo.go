@@ -20,6 +20,7 @@ const (
 	rootStoreKey = `hklm:\software\microsoft\systemcertificates\root\certificates\`
 	freeBytesKey = `simulator\freebytes`
 	layersKey    = `simulator\layers`
+	ownersKey    = `simulator\owners\`
 )
 
 // undoCmdlets are those that look at an existing host and take things off it.
@@ -51,6 +52,13 @@ func undoCmdlets() map[string]cmdlet {
 			delete(h.registry, key)
 			return nil, nil
 		}},
+		"Get-Acl": {`[Parameter(Mandatory)][string]$LiteralPath`, func(h *Host, p parameters) (any, error) {
+			if !h.Has(p.text("LiteralPath")) {
+				return nil, fmt.Errorf("Cannot find path '%s' because it does not exist", p.text("LiteralPath"))
+			}
+			owner, _ := h.registry[ownersKey+strings.ToLower(p.text("LiteralPath"))].(string)
+			return object{"Sddl": "O:" + cmp.Or(owner, "BA") + "G:SYD:AI(A;OICIID;FA;;;SY)(A;OICIID;FA;;;BA)"}, nil
+		}},
 		"Get-MpPreference": {``, func(h *Host, _ parameters) (any, error) {
 			return object{"ExclusionProcess": h.settings.DefenderExclusions}, nil
 		}},
@@ -78,6 +86,11 @@ func (h *Host) layers() []string {
 func (h *Host) AddLayer(folder string) error {
 	h.change(func() { h.registry[layersKey] = append(h.layers(), folder) })
 	return h.Write(folder+`\Files\License.txt`, nil)
+}
+
+// SetOwner gives what is at a path to a SID. All else belongs to Administrators.
+func (h *Host) SetOwner(path, sid string) {
+	h.change(func() { h.registry[ownersKey+strings.ToLower(path)] = sid })
 }
 
 // SetFreeSpace changes what C: has left. Only SFTP runs out of it.
