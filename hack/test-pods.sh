@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Follows docs/quick-start.md with the managers in real pods. Its arguments are those of test/pods.
+# Follows docs/quick-start.md with the managers in real pods. PODSFLAGS has the flags of test/pods.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,4 +13,5 @@ hack/install-pod-tools.sh
 # The page's own builds will have no network, and so need their modules now.
 go build -o bin/ ./cmd/manager ./cmd/capw
 go build -o .tools/pods/bin/ ./test/pods
-exec test/pods/isolate.sh .tools/pods/bin/pods "$@"
+read -ra flags <<<"${PODSFLAGS:-}"
+exec test/pods/isolate.sh .tools/pods/bin/pods "${flags[@]}"

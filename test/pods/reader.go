@@ -106,10 +106,11 @@ func (r *reader) follow(ctx context.Context) (err error) {
 	// What comes before the installation is done in the checkout. The files of the later steps stay out of it.
 	install := slices.IndexFunc(r.page.commands, func(command string) bool { return strings.HasPrefix(command, "clusterctl init ") })
 	for i, command := range r.page.commands {
-		folder := scratch("home")
 		if i <= install && r.installed {
 			continue
-		} else if i < install {
+		}
+		folder := scratch("home")
+		if i < install {
 			folder = tools.Root()
 		}
 		if err := r.carryOut(ctx, folder, command, slices.DeleteFunc(slices.Clone(notes), func(n note) bool { return !n.isAt(command) })); err != nil {
