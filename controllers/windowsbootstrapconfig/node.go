@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
@@ -69,17 +70,30 @@ func (s *scope) visitWorkload(ctx context.Context) error {
 	if nodeName == "" {
 		return nil
 	}
-	held, err := objects.ApproveNode(ctx, nodeName, s.machine.Status.Addresses)
+	held, err := objects.ApproveNode(ctx, nodeName, s.machine.Status.Addresses, func() (*workload.Reserved, error) { return s.reserved(ctx) })
 	// Until the cloud has told the addresses, a serving request is early, not wrong.
 	if len(s.machine.Status.Addresses) > 0 {
 		for _, request := range held {
 			reconciler.Warn(s.recorder, s.config, "CertificateNotApproved", action, request.String())
+			// Nothing tells us when another Node lets go of an address.
+			s.RequeueAfter(time.Minute)
 		}
 	}
 	if err != nil || s.outcome() != bootstrapv1.BootstrappedReason {
 		return err
 	}
 	return objects.LiftStartupTaint(ctx, nodeName)
+}
+
+func (s *scope) reserved(ctx context.Context) (*workload.Reserved, error) {
+	key := client.ObjectKeyFromObject(s.cluster)
+	config, configErr := s.clusters.GetRESTConfig(ctx, key)
+	facts, factsErr := s.facts.Get(key, 10*time.Second, func() (*workload.Facts, error) { return s.discover(ctx) })
+	told, toldErr := workload.Declared(ctx, s.client, s.cluster)
+	if err := cmp.Or(configErr, factsErr, toldErr); err != nil {
+		return nil, err
+	}
+	return workload.FindReserved(ctx, config, s.config.Spec.Cluster, told, facts.Cluster())
 }
 
 // followBootstrap shows how far the node is, and records the outcome once there is one.

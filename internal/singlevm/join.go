@@ -195,7 +195,7 @@ func (j *joiner) awaitServingCertificate(ctx context.Context, nodeName string) e
 		if err != nil {
 			return false, err
 		}
-		held, err := j.objects.ApproveNode(ctx, nodeName, vm.Addresses)
+		held, err := j.objects.ApproveNode(ctx, nodeName, vm.Addresses, func() (*workload.Reserved, error) { return workload.FindReserved(ctx, j.Config, j.input.Spec.Cluster) })
 		if err != nil {
 			return false, err
 		}

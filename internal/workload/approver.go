@@ -52,14 +52,25 @@ func (m *Machine) ApproveJoin(ctx context.Context, names []string) ([]Held, erro
 	})
 }
 
-// ApproveNode approves a joined node's renewals and serving certificates.
-func (m *Machine) ApproveNode(ctx context.Context, nodeName string, addresses clusterv1.MachineAddresses) ([]Held, error) {
+// ApproveNode approves a joined node's renewals and serving certificates. It calls findReserved only for the latter.
+func (m *Machine) ApproveNode(ctx context.Context, nodeName string, addresses clusterv1.MachineAddresses, findReserved func() (*Reserved, error)) ([]Held, error) {
 	return m.approve(ctx, nodeUserPrefix+nodeName, func(request *certificatesv1.CertificateSigningRequest) (refusal, err error) {
-		if request.Spec.SignerName == certificatesv1.KubeletServingSignerName {
-			return checkServingRequest(request, nodeName, addresses), nil
+		if request.Spec.SignerName != certificatesv1.KubeletServingSignerName {
+			_, refusal = checkClientRequest(request, []string{nodeName})
+			return refusal, nil
 		}
-		_, refusal = checkClientRequest(request, []string{nodeName})
-		return refusal, nil
+		hosts, refusal := checkServingRequest(request, nodeName, addresses)
+		if refusal != nil {
+			return refusal, nil
+		}
+		reserved, err := findReserved()
+		if err != nil {
+			return nil, err
+		}
+		if refusal := reserved.check(hosts); refusal != nil {
+			return refusal, nil
+		}
+		return m.checkOtherNodes(ctx, nodeName, hosts)
 	})
 }
 

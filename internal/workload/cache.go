@@ -38,7 +38,11 @@ func trim(object any) (any, error) {
 	}
 	switch o := object.(type) {
 	case *corev1.Node:
-		return &corev1.Node{ObjectMeta: identity(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}}, nil
+		node := &corev1.Node{ObjectMeta: identity(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}, Status: corev1.NodeStatus{Addresses: o.Status.Addresses}}
+		if value, isEdge := o.Labels[edgeWorkerLabel]; isEdge {
+			node.Labels = map[string]string{edgeWorkerLabel: value}
+		}
+		return node, nil
 	case *corev1.ConfigMap:
 		report := o.Data[reportKey]
 		if len(report) > maxReportBytes {

@@ -30,25 +30,49 @@ func checkClientRequest(request *certificatesv1.CertificateSigningRequest, names
 	return name, nil
 }
 
-func checkServingRequest(request *certificatesv1.CertificateSigningRequest, nodeName string, addresses clusterv1.MachineAddresses) error {
+// checkServingRequest returns the names and addresses that the request is for, as canonicalHost writes them.
+func checkServingRequest(request *certificatesv1.CertificateSigningRequest, nodeName string, addresses clusterv1.MachineAddresses) (hosts []string, err error) {
 	parsed, _, err := parseNodeRequest(request, certificatesv1.UsageServerAuth, []string{nodeName})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(parsed.DNSNames)+len(parsed.IPAddresses) == 0 {
-		return errors.New("it has no name or address to serve")
+		return nil, errors.New("it has no name or address to serve")
 	}
+	names, ips := ownHosts(nodeName, addresses)
 	for _, name := range parsed.DNSNames {
-		if name != nodeName && !slices.ContainsFunc(addresses, func(a clusterv1.MachineAddress) bool { return strings.EqualFold(a.Address, name) }) {
-			return fmt.Errorf("%.100q is not among the Machine's addresses", name)
+		if !slices.Contains(names, strings.ToLower(name)) {
+			return nil, fmt.Errorf("%.100q is not among the Machine's addresses, or only its guest says so", name)
 		}
+		hosts = append(hosts, canonicalHost(name))
 	}
 	for _, ip := range parsed.IPAddresses {
-		if !slices.ContainsFunc(addresses, func(a clusterv1.MachineAddress) bool { return ip.Equal(net.ParseIP(a.Address)) }) {
-			return fmt.Errorf("%s is not among the Machine's addresses", ip)
+		if !slices.ContainsFunc(ips, ip.Equal) {
+			return nil, fmt.Errorf("%s is not among the Machine's addresses", ip)
+		}
+		hosts = append(hosts, canonicalHost(ip.String()))
+	}
+	return hosts, nil
+}
+
+// ownHosts goes by each address's type. DNS names come from the cloud or the user, but a host name and an IP address
+// may be whatever the guest reports.
+func ownHosts(nodeName string, addresses clusterv1.MachineAddresses) (names []string, ips []net.IP) {
+	names = []string{nodeName}
+	for _, address := range addresses {
+		switch text := strings.ToLower(address.Address); address.Type {
+		case clusterv1.MachineInternalDNS, clusterv1.MachineExternalDNS:
+			names = append(names, text)
+		case clusterv1.MachineHostName:
+			// A guest in a domain adds that to its name.
+			if strings.HasPrefix(text, nodeName+".") {
+				names = append(names, text)
+			}
+		case clusterv1.MachineInternalIP, clusterv1.MachineExternalIP:
+			ips = append(ips, net.ParseIP(text))
 		}
 	}
-	return nil
+	return names, ips
 }
 
 // parseNodeRequest checks what client and serving requests have in common.

@@ -45,7 +45,8 @@ func TestOnlyAKubeletsOwnRequestPasses(t *testing.T) {
 	g := NewWithT(t)
 	check := func(serving bool, change func(*draft)) error {
 		if serving {
-			return checkServingRequest(nodeRequest(t, true, change), "win-1", testAddresses)
+			_, err := checkServingRequest(nodeRequest(t, true, change), "win-1", testAddresses)
+			return err
 		}
 		_, err := checkClientRequest(nodeRequest(t, false, change), []string{"win-1"})
 		return err
@@ -82,7 +83,7 @@ func FuzzRequestChecks(f *testing.F) {
 		request.Spec.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: raw})
 		_, err := checkClientRequest(request, []string{"win-1"})
 		if serving {
-			err = checkServingRequest(request, "win-1", testAddresses)
+			_, err = checkServingRequest(request, "win-1", testAddresses)
 		}
 		if err != nil {
 			return
@@ -118,8 +119,8 @@ func FuzzSignedRequests(f *testing.F) {
 			request.Spec.Usages = append(request.Spec.Usages, certificatesv1.KeyUsage(usage))
 		}
 		if _, err = checkClientRequest(request, []string{"win-1"}); serving {
-			purpose, ownNames, ownIP = "server auth", []string{"win-1", "win-1.corp", "192.0.2.1"}, net.ParseIP("192.0.2.1")
-			err = checkServingRequest(request, "win-1", testAddresses)
+			purpose, ownNames, ownIP = "server auth", []string{"win-1", "win-1.corp"}, net.ParseIP("192.0.2.1")
+			_, err = checkServingRequest(request, "win-1", testAddresses)
 		}
 		within := func(some, all []string) bool {
 			return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
