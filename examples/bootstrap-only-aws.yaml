@@ -39,6 +39,7 @@ spec:
       # aws ssm get-parameter --name /aws/service/ami-windows-latest/Windows_Server-2022-English-Core-Base
       ami: {id: "${WINDOWS_AMI}"}
       rootVolume: {size: 100}
+      instanceMetadataOptions: {httpTokens: required}
       # EC2Launch runs only plain user data.
       cloudInit: {insecureSkipSecretsManager: true}
       uncompressedUserData: true

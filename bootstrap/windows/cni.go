@@ -6,6 +6,11 @@ import (
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 )
 
+// writesCNIConfig is false for the networks that bring their own.
+func writesCNIConfig(plugin bootstrapv1.NetworkPlugin) bool {
+	return plugin == bootstrapv1.NetworkFlannel || plugin == bootstrapv1.NetworkOVNKubernetes
+}
+
 // cniConfig calls win-overlay or win-bridge directly. Flannel's own plugin would only add the subnet, which the script
 // knows.
 func (n *node) cniConfig(network string) (plugin string, config table) {
@@ -60,6 +65,9 @@ func (n *node) namespacePolicies() []table {
 	if n.Spec.Network.Backend == bootstrapv1.BackendVXLAN {
 		policies = append(policies, table{"Type": "ProviderAddress", "Settings": table{"ProviderAddress": slotNodeIP}})
 	}
+	for _, rule := range n.accessRules() {
+		policies = append(policies, table{"Type": "ACL", "Settings": rule})
+	}
 	return policies
 }
 
@@ -69,5 +77,35 @@ func (n *node) legacyPolicies() []table {
 	for _, cidr := range n.throughHost() {
 		policies = append(policies, table{"Type": "ROUTE", "DestinationPrefix": cidr, "NeedEncap": true})
 	}
+	for _, rule := range n.accessRules() {
+		rule["Type"] = "ACL"
+		policies = append(policies, rule)
+	}
 	return policies
+}
+
+func hasMetadataService(platform bootstrapv1.Platform) bool {
+	return platform == bootstrapv1.PlatformAWS || platform == bootstrapv1.PlatformAzure
+}
+
+// accessRules keep pods from the VM's identity and secrets. They have the form that AKS's Windows nodes run with.
+func (n *node) accessRules() (rules []table) {
+	block := func(address, port string) {
+		rules = append(rules, table{
+			"Action": "Block", "Direction": "Out", "Protocols": "6", "RemoteAddresses": address + "/32", "RemotePorts": port, "RuleType": "Switch", "Priority": 200,
+		})
+	}
+	if hasMetadataService(n.Spec.Platform) && n.Spec.Network.InstanceMetadata != bootstrapv1.InstanceMetadataAllowed {
+		block("169.254.169.254", "80")
+	}
+	if n.Spec.Platform == bootstrapv1.PlatformAzure {
+		// The WireServer is for the VM's agent alone. Its address also serves DNS.
+		block("168.63.129.16", "80")
+		block("168.63.129.16", "32526")
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	// Once an endpoint has a rule, HNS drops all that no rule allows.
+	return append(rules, table{"Action": "Allow", "Direction": "In", "Priority": 65500}, table{"Action": "Allow", "Direction": "Out", "Priority": 65500})
 }

@@ -41,6 +41,7 @@ var changes = map[string]string{
 	"network.plugin": `network: {plugin: <flannel|calico>}`, "network.backend": `network: {backend: <vxlan|host-gw>}`,
 	"network.vxlan.vni": `network: {vxlan: {vni: <4096|5000>}}`, "network.vxlan.port": `network: {vxlan: {port: <4789|9000>}}`,
 	"network.interface": `network: {interface: <a|b>}`, "network.loadBalancing": `network: {loadBalancing: <NAT|DSR>}`,
+	"network.instanceMetadata": `network: {instanceMetadata: <Blocked|Allowed>}`,
 
 	"cluster.apiServer": `cluster: {apiServer: "https://<a|b>"}`, "cluster.podCIDRs": `cluster: {podCIDRs: [10.<1|2>.0.0/16]}`,
 	"cluster.serviceCIDRs": `cluster: {serviceCIDRs: [10.<1|2>.0.0/16]}`, "cluster.dnsIPs": `cluster: {dnsIPs: [172.29.8.<1|2>]}`,

@@ -46,8 +46,7 @@ func (n *node) networkSteps(p *plan) (before, after []step) {
 	}
 
 	after = append(after, n.kubeProxyStep(p, name))
-	// Calico writes its own config.
-	if network.Plugin != bootstrapv1.NetworkCalico {
+	if writesCNIConfig(network.Plugin) {
 		plugin, config := n.cniConfig(name)
 		n.download(p, cniPluginsArtifact(plugin))
 		p.CNI = []file{p.encode(cniConfig, indentedJSON, config)}
@@ -67,7 +66,7 @@ func (n *node) switchStep() step {
 
 // routeSteps follow whatever makes the virtual switch.
 func (n *node) routeSteps(p *plan) []step {
-	if n.Spec.Platform != bootstrapv1.PlatformAWS && n.Spec.Platform != bootstrapv1.PlatformAzure {
+	if !hasMetadataService(n.Spec.Platform) {
 		return nil
 	}
 	p.needs("route.ps1")

@@ -69,6 +69,7 @@ func (v *validator) choices(path *field.Path) {
 		bootstrapv1.NetworkFlannel, bootstrapv1.NetworkCalico, bootstrapv1.NetworkOVNKubernetes, bootstrapv1.NetworkAWSVPC, bootstrapv1.NetworkNone)
 	oneOf(v, network.Child("backend"), spec.Network.Backend, bootstrapv1.BackendVXLAN, bootstrapv1.BackendHostGW)
 	oneOf(v, network.Child("loadBalancing"), spec.Network.LoadBalancing, bootstrapv1.LoadBalancingNAT, bootstrapv1.LoadBalancingDSR)
+	oneOf(v, network.Child("instanceMetadata"), spec.Network.InstanceMetadata, bootstrapv1.InstanceMetadataBlocked, bootstrapv1.InstanceMetadataAllowed)
 	oneOf(v, path.Child("kubelet", "cloudProvider"), spec.Kubelet.CloudProvider, bootstrapv1.CloudProviderNone, bootstrapv1.CloudProviderExternal)
 }
 

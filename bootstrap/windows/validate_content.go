@@ -32,7 +32,7 @@ var alwaysOwnPaths = []string{
 // ownPaths adds those that are ours only in some specs.
 func (v *validator) ownPaths() []string {
 	own := slices.Clone(alwaysOwnPaths)
-	if plugin := v.spec.Network.Plugin; plugin == bootstrapv1.NetworkFlannel || plugin == bootstrapv1.NetworkOVNKubernetes {
+	if writesCNIConfig(v.spec.Network.Plugin) {
 		own = append(own, cniConfigFolder, cniBinFolder+`\win-overlay.exe`, cniBinFolder+`\win-bridge.exe`, cniBinFolder+`\host-local.exe`)
 	}
 	if len(v.spec.Runtime.Registries) > 0 {

@@ -20,6 +20,11 @@ func (v *validator) network(spec *field.Path) {
 	if len(rows) == 0 {
 		return
 	}
+	if platform := v.spec.Platform; platform != "" && !hasMetadataService(platform) {
+		v.unused(path.Child("instanceMetadata"), network.InstanceMetadata, "this platform has no metadata service")
+	} else if !slices.ContainsFunc(rows, func(row compat.Combination) bool { return writesCNIConfig(row.Plugin) }) {
+		v.unused(path.Child("instanceMetadata"), network.InstanceMetadata, "CAPW does not write this network's CNI config")
+	}
 	// The plugin may be left to detection, and is then checked again.
 	plugin, vxlan := rows[0].Plugin, network.VXLAN
 	if slices.ContainsFunc(rows, func(row compat.Combination) bool { return row.Plugin != plugin }) {

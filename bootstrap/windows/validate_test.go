@@ -24,6 +24,8 @@ func TestValidateNamesFieldAndFix(t *testing.T) {
 		{`runtime: {sandboxImage: "Pause Image"}`, "", `spec.runtime.sandboxImage.*write an image`},
 		{`network: {plugin: flannel, vxlan: {vni: 1}}`, "", `spec.network.vxlan.vni.*4096 or more`},
 		{`network: {plugin: flannel, vxlan: {port: 8472}}`, "", `spec.network.vxlan.port.*only use 4789`},
+		{`{platform: vsphere, network: {instanceMetadata: Allowed}}`, "", `instanceMetadata.*no metadata service`},
+		{`network: {plugin: calico, instanceMetadata: Blocked}`, "", `instanceMetadata.*does not write`},
 		{`cluster: {apiServer: "api:6443"}`, "", `spec.cluster.apiServer.*https://`},
 		{`cluster: {podCIDRs: [10.244.1.0/16]}`, "", `podCIDRs\[0\].*write 10.244.0.0/16`},
 		{`cluster: {podCIDRs: [10.0.0.0/8], serviceCIDRs: [10.96.0.0/12]}`, "", `serviceCIDRs.*overlaps`},

@@ -121,8 +121,11 @@ func (m Machine) checkAWS(format bootstrapv1.Format) (errs field.ErrorList) {
 	if m.text("ami", "id") == "" && (!strings.Contains(lookup, "win") || m.text("ami", "eksLookupType") != "") {
 		errs = append(errs, field.Required(m.Path.Child("ami", "id"), "CAPA would choose a Linux image; set it to a Windows AMI"))
 	}
-	if format == bootstrapv1.FormatCloudbaseInit && m.text("instanceMetadataOptions", "httpTokens") == "required" {
-		errs = append(errs, field.Invalid(m.Path.Child("instanceMetadataOptions", "httpTokens"), "required", "cloudbase-init speaks only IMDSv1; set optional, or use the format ec2launch"))
+	switch path, tokens := m.Path.Child("instanceMetadataOptions", "httpTokens"), m.text("instanceMetadataOptions", "httpTokens"); {
+	case format == bootstrapv1.FormatCloudbaseInit && tokens == "required":
+		errs = append(errs, field.Invalid(path, tokens, "cloudbase-init speaks only IMDSv1; set optional, or use the format ec2launch"))
+	case format == bootstrapv1.FormatEC2Launch && tokens != "required":
+		errs = append(errs, field.Invalid(path, tokens, "IMDSv1 gives the join token and the role's keys to any request that reaches it; set required, in a new AWSMachineTemplate if the pool has one"))
 	}
 	return errs
 }

@@ -21,7 +21,10 @@ func TestFit(t *testing.T) {
 		// want is the platform and format, or the error.
 		want string
 	}{
-		{"AWSMachine", capa, "", "^aws ec2launch$"},
+		{"AWSMachine", capa + `, instanceMetadataOptions: {httpTokens: required}`, "", "^aws ec2launch$"},
+		{"AWSMachine", capa, "", "httpTokens.*set required"},
+		{"AWSMachine", capa + `, instanceMetadataOptions: {httpTokens: optional}`, "", "httpTokens.*set required"},
+		{"AWSMachine", capa, "cloudbase-init", "^aws cloudbase-init$"},
 		{"AWSMachine", `ami: {id: ami-1}`, "", "cloudInit.insecureSkipSecretsManager.*set it to true"},
 		{"AWSMachine", capa + `, uncompressedUserData: false`, "", "uncompressedUserData.*gzipped"},
 		{"AWSMachine", `cloudInit: {insecureSkipSecretsManager: true}`, "", "ami.id.*Linux image"},

@@ -34,7 +34,7 @@ func awaitEstablished(t *testing.T, cluster *kube.Cluster, crd string) {
 func TestOtherProvidersMachines(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ kind, contract, version, spec, refusal, header string }{
-		"capa":     {"AWSMachine", "v1beta1", "v1beta2", `{instanceType: m5.large, ami: {id: ami-1}, cloudInit: {insecureSkipSecretsManager: true}}`, "", "<powershell>"},
+		"capa":     {"AWSMachine", "v1beta1", "v1beta2", `{instanceType: m5.large, ami: {id: ami-1}, cloudInit: {insecureSkipSecretsManager: true}, instanceMetadataOptions: {httpTokens: required}}`, "", "<powershell>"},
 		"bad-capa": {"AWSMachine", "v1beta1", "v1beta2", `{instanceType: m5.large}`, "insecureSkipSecretsManager.*ami.id", ""},
 		"capz":     {"AzureMachine", "v1beta1", "v1beta1", `{vmSize: Standard_D2s_v3, osDisk: {osType: Windows}}`, "", "#ps1_sysnative"},
 		"bad-capz": {"AzureMachine", "v1beta1", "v1beta1", `{vmSize: Standard_D2s_v3, osDisk: {osType: Windows},

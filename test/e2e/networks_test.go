@@ -97,6 +97,9 @@ func TestEveryCombinationJoinsAndSurvivesAReboot(t *testing.T) {
 				return
 			}
 			downloads := s.expectWorkingNetwork()
+			if row.Plugin == bootstrapv1.NetworkFlannel || row.Plugin == bootstrapv1.NetworkOVNKubernetes {
+				s.Expect(must(s.host.CNI())(t).Passes("Out", "169.254.169.254:80")).To(BeFalse())
+			}
 			s.host.Reboot()
 			s.Expect(s.expectWorkingNetwork()).To(Equal(downloads))
 			s.Expect(s.host.Has(tokenFile)).To(BeFalse())

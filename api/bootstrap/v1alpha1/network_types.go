@@ -22,7 +22,23 @@ type Network struct {
 	// loadBalancing is DSR for replies from Services to bypass the node's translation. Default: NAT.
 	// +optional
 	LoadBalancing LoadBalancing `json:"loadBalancing,omitempty"`
+
+	// instanceMetadata is Allowed for pods to reach the cloud's metadata service, and so the VM's identity and user
+	// data. It is for Flannel and OVN-Kubernetes on AWS and Azure. Default: Blocked.
+	// +optional
+	InstanceMetadata InstanceMetadata `json:"instanceMetadata,omitempty"`
 }
+
+// InstanceMetadata is whether pods reach the cloud's metadata service.
+//
+// +kubebuilder:validation:Enum=Blocked;Allowed
+type InstanceMetadata string
+
+// The choices for the metadata service.
+const (
+	InstanceMetadataBlocked InstanceMetadata = "Blocked"
+	InstanceMetadataAllowed InstanceMetadata = "Allowed"
+)
 
 // LoadBalancing is how kube-proxy carries Service traffic.
 //

@@ -419,6 +419,14 @@ spec:
                     - vxlan
                     - host-gw
                     type: string
+                  instanceMetadata:
+                    description: |-
+                      instanceMetadata is Allowed for pods to reach the cloud's metadata service, and so the VM's identity and user
+                      data. It is for Flannel and OVN-Kubernetes on AWS and Azure. Default: Blocked.
+                    enum:
+                    - Blocked
+                    - Allowed
+                    type: string
                   interface:
                     description: 'interface names the adapter for cluster traffic,
                       such as Ethernet1. Default: the one that reaches the API server.'

@@ -1,7 +1,9 @@
 package winhost
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -34,8 +36,37 @@ type CNIConfig struct {
 			ExceptionList     []string
 			DestinationPrefix string
 			NeedEncap         bool
+			accessRule
 		} `json:"value"`
 	} `json:"policies"`
+}
+
+// accessRule is the settings of a policy of the type ACL.
+type accessRule struct {
+	Action, Direction, Protocols, RemoteAddresses, RemotePorts, RuleType string
+	Priority                                                             uint16
+}
+
+// Passes tells whether HNS lets a pod's TCP connection go In from, or Out to, an address. The matching rule with the
+// lowest priority decides, and an endpoint with any rule drops what none matches.
+func (c *CNIConfig) Passes(direction, remote string) bool {
+	target := netip.MustParseAddrPort(remote)
+	var rules []accessRule
+	for _, policy := range c.Policies {
+		rule := policy.Value.accessRule
+		if settings, _ := json.Marshal(policy.Value.Settings); policy.Value.Type == "ACL" && json.Unmarshal(settings, &rule) == nil {
+			rules = append(rules, rule)
+		}
+	}
+	slices.SortStableFunc(rules, func(a, b accessRule) int { return cmp.Compare(a.Priority, b.Priority) })
+	for _, rule := range rules {
+		addresses, _ := netip.ParsePrefix(cmp.Or(rule.RemoteAddresses, "0.0.0.0/0"))
+		if rule.Direction == direction && cmp.Or(rule.Protocols, "6") == "6" && addresses.Contains(target.Addr()) &&
+			(rule.RemotePorts == "" || rule.RemotePorts == fmt.Sprint(target.Port())) {
+			return rule.Action == "Allow"
+		}
+	}
+	return len(rules) == 0
 }
 
 func cniPlugin(_ context.Context, e *execution) error {
@@ -93,6 +124,9 @@ func (h *Host) CheckPodNetwork() error {
 		if (config.APIVersion == 2) != (policy.Value.Settings != nil) || (config.APIVersion == 2) != (runtime.name == "containerd") {
 			return fmt.Errorf("%s cannot use these policies with apiVersion %d", runtime.name, config.APIVersion)
 		}
+	}
+	if other := "10.244.9.9:80"; !config.Passes("In", other) || !config.Passes("Out", other) {
+		return errors.New("the endpoint's rules drop traffic between pods")
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
