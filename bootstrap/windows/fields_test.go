@@ -61,6 +61,7 @@ var changes = map[string]string{
 	"time.zone":             `time: {zone: <UTC|UTC+12>}`, "time.ntpServers": `time: {ntpServers: [<a|b>]}`,
 	"logs.maxSizeMiB": `logs: {maxSizeMiB: <1|2>}`, "logs.maxFiles": `logs: {maxFiles: <1|2>}`,
 	"addons.name": `addons: [{name: <csi-proxy|windows-exporter>}]`, "addons.version": `addons: [{name: windows-exporter, version: 1.0.<0|1>}]`,
+	"addons.clientCA": `addons: [{name: windows-exporter, clientCA: "<CERT|CERTCERT>"}]`,
 
 	"files.path": `files: [{path: 'C:\<a|b>'}]`, "files.content": `files: [{path: 'C:\a', content: <a|b>}]`, "files.encoding": `files: [{path: 'C:\a', content: YQ==, encoding: <""|base64>}]`,
 	"preJoin.name": `preJoin: [{name: <a|b>, script: a}]`, "preJoin.script": `preJoin: [{name: a, script: <a|b>}]`, "preJoin.reboot": `preJoin: [{name: a, script: a, reboot: <false|true>}]`,

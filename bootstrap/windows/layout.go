@@ -19,6 +19,7 @@ const (
 	csiProxyExe      = kubeFolder + `\csi-proxy.exe`
 	exporterExe      = kubeFolder + `\windows_exporter.exe`
 	exporterConfig   = kubeFolder + `\windows-exporter-web.yaml`
+	exporterClientCA = kubeFolder + `\windows-exporter-client-ca.crt`
 	clusterFacts     = kubeFolder + `\cluster.json`
 	azureConfig      = kubeFolder + `\azure.json`
 	kubeletConfig    = kubeFolder + `\kubelet-config.yaml`

@@ -30,7 +30,12 @@ func (n *node) addonSteps(p *plan) []step {
 			n.download(p, exporterArtifact(withoutV(cmp.Or(addon.Version, compat.WindowsExporter))))
 			p.allowInbound(name, "TCP", "9182")
 			certificate, key := n.servingCertificate()
-			s.Files = []file{p.encode(exporterConfig, yaml.Marshal, table{"tls_server_config": table{"cert_file": certificate, "key_file": key}})}
+			s.Files = []file{
+				{Path: exporterClientCA, Template: string(certificatesOnly([]byte(cmp.Or(addon.ClientCA, string(n.CACert)))))},
+				p.encode(exporterConfig, yaml.Marshal, table{"tls_server_config": table{
+					"cert_file": certificate, "key_file": key, "client_auth_type": "RequireAndVerifyClientCert", "client_ca_file": exporterClientCA,
+				}}),
+			}
 			s.With = with{"certificate": certificate, "service": service{Name: "windows_exporter", Log: log, Command: commandLine(exporterExe,
 				"--collectors.enabled=container,cpu,logical_disk,memory,net,os,service,system", "--web.config.file="+exporterConfig, "--log.file="+log)}}
 		}

@@ -25,7 +25,7 @@ const maxPathLength = 247
 var alwaysOwnPaths = []string{
 	capwFolder, successMarker, kubeletExe, kubeProxyExe, logRunnerExe, flanneldExe, kubeletConfig, proxyConfig,
 	clusterCAFile, bootstrapKubeconfig, kubeletKubeconfig, certificateFolder, containerdExe, ctrExe, containerdConfig,
-	cniConfig, flannelConfig, kubectlExe, criDockerdExe, hybridOverlayExe, csiProxyExe, exporterExe, exporterConfig, clusterFacts,
+	cniConfig, flannelConfig, kubectlExe, criDockerdExe, hybridOverlayExe, csiProxyExe, exporterExe, exporterConfig, exporterClientCA, clusterFacts,
 	kubeletClientCAFile, credentialProviderConfig, dockerdExe, dockerExe, dockerConfig,
 }
 

@@ -44,8 +44,20 @@ func (v *validator) host(path *field.Path) {
 		}
 	}
 	for i, addon := range spec.Addons {
-		oneOf(v, path.Child("addons").Index(i).Child("name"), addon.Name, bootstrapv1.AddonWindowsExporter, bootstrapv1.AddonCSIProxy)
-		v.version(path.Child("addons").Index(i).Child("version"), addon.Version, "1.2.3")
+		v.addon(path.Child("addons").Index(i), addon)
+	}
+}
+
+func (v *validator) addon(path *field.Path, addon bootstrapv1.Addon) {
+	oneOf(v, path.Child("name"), addon.Name, bootstrapv1.AddonWindowsExporter, bootstrapv1.AddonCSIProxy)
+	v.version(path.Child("version"), addon.Version, "1.2.3")
+	switch {
+	case addon.Name != bootstrapv1.AddonWindowsExporter:
+		v.unused(path.Child("clientCA"), addon.ClientCA, "only windows-exporter has clients")
+	case addon.ClientCA != "":
+		v.certificates(path.Child("clientCA"), []byte(addon.ClientCA))
+	case isEKS(v.spec) || v.spec.Distribution == bootstrapv1.DistributionOpenShift:
+		v.required(path.Child("clientCA"), "a scrape needs a client certificate, and on EKS and OpenShift the cluster's CA issues none; give the CA of Prometheus's certificate in PEM")
 	}
 }
 

@@ -9,6 +9,9 @@ scrape_configs:
       # The exporter serves the kubelet's certificate, which names the Node's address. If another CA signs the
       # kubelets' serving certificates, name that one.
       ca_file: /var/run/secrets/kubernetes.io/serviceaccount/ca.crt
+      # The exporter demands a client certificate. Mount the Secret that docs/monitoring.md makes.
+      cert_file: /etc/prometheus/secrets/windows-exporter-client/tls.crt
+      key_file: /etc/prometheus/secrets/windows-exporter-client/tls.key
     kubernetes_sd_configs:
       - role: node
     relabel_configs:

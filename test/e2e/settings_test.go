@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"strings"
@@ -75,6 +76,11 @@ func TestEverySettingArrives(t *testing.T) {
 	p.Expect(host.Contacted()).To(HaveEach(Or(HaveSuffix(" through http://proxy:3128"), Equal("Windows Update"))))
 	p.Expect(string(host.Read(`C:\ProgramData\capw\plan.json`))).NotTo(ContainSubstring(`"` + base64.StdEncoding.EncodeToString([]byte(winhost.DomainPassword))))
 	p.expectHidden(winhost.DomainPassword)
+
+	t.Log("The exporter answers only a client of the cluster's CA")
+	ca := p.Workload.Config.CAData
+	p.Expect(host.Scrape(t.Context(), ca)).To(MatchError(ContainSubstring("didn't provide a certificate")))
+	p.Expect(host.Scrape(t.Context(), ca, must(tls.X509KeyPair(p.Workload.Config.CertData, p.Workload.Config.KeyData))(t))).To(Succeed())
 
 	t.Log("Logs are rotated, and only the newest are kept")
 	const log = `C:\var\log\kubelet\kubelet.log`

@@ -89,6 +89,12 @@ type Addon struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Version string `json:"version,omitempty"`
+
+	// clientCA is the CA, in PEM, whose client certificates may scrape windows-exporter. It is required on EKS and
+	// OpenShift. Default: the cluster's CA.
+	// +optional
+	// +kubebuilder:validation:MaxLength=65536
+	ClientCA string `json:"clientCA,omitempty"`
 }
 
 // AddonName names an add-on.

@@ -72,6 +72,12 @@ spec:
                 items:
                   description: Addon is a service that runs beside the kubelet.
                   properties:
+                    clientCA:
+                      description: |-
+                        clientCA is the CA, in PEM, whose client certificates may scrape windows-exporter. It is required on EKS and
+                        OpenShift. Default: the cluster's CA.
+                      maxLength: 65536
+                      type: string
                     name:
                       description: name of the add-on.
                       enum:

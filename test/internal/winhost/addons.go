@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -33,18 +36,58 @@ func exporter(ctx context.Context, e *execution) error {
 	if err := flags.Parse(e.args); err != nil {
 		return err
 	}
-	var config struct {
-		TLS struct {
-			Cert string `json:"cert_file"`
-			Key  string `json:"key_file"`
-		} `json:"tls_server_config"`
-	}
-	text, err := h.readConfig(*path)
-	err = errors.Join(err, yaml.UnmarshalStrict(text, &config))
-	if _, pairErr := tls.X509KeyPair(h.Read(config.TLS.Cert), h.Read(config.TLS.Key)); err != nil || pairErr != nil {
-		return errors.Join(err, pairErr)
+	if _, err := h.exporterTLS(*path); err != nil {
+		return err
 	}
 	return e.serve(ctx, true)
+}
+
+// exporterTLS reads the web config, as the exporter does for each connection.
+func (h *Host) exporterTLS(path string) (*tls.Config, error) {
+	var config struct {
+		TLS struct {
+			Cert       string `json:"cert_file"`
+			Key        string `json:"key_file"`
+			ClientAuth string `json:"client_auth_type"`
+			ClientCA   string `json:"client_ca_file"`
+		} `json:"tls_server_config"`
+	}
+	text, err := h.readConfig(path)
+	err = errors.Join(err, yaml.UnmarshalStrict(text, &config))
+	pair, pairErr := tls.X509KeyPair(h.Read(config.TLS.Cert), h.Read(config.TLS.Key))
+	server := &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	switch {
+	case config.TLS.ClientAuth == tls.RequireAndVerifyClientCert.String() && h.Has(config.TLS.ClientCA):
+		server.ClientAuth = tls.RequireAndVerifyClientCert
+		server.ClientCAs.AppendCertsFromPEM(h.Read(config.TLS.ClientCA))
+	case config.TLS.ClientAuth+config.TLS.ClientCA != "":
+		err = errors.Join(err, errors.New("the simulator knows only clients that are verified against a file"))
+	}
+	return server, errors.Join(err, pairErr)
+}
+
+// Scrape connects to the running exporter in memory, as a client that trusts a CA and may have a certificate. It returns
+// the exporter's verdict.
+func (h *Host) Scrape(ctx context.Context, ca []byte, certificates ...tls.Certificate) error {
+	var path string
+	for _, argument := range h.Arguments("windows_exporter") {
+		if value, ok := strings.CutPrefix(argument, "--web.config.file="); ok {
+			path = value
+		}
+	}
+	config, err := h.exporterTLS(path)
+	if err != nil {
+		return err
+	}
+	client := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: h.IP, Certificates: certificates, MinVersion: tls.VersionTLS13}
+	client.RootCAs.AppendCertsFromPEM(ca)
+	near, far := net.Pipe()
+	defer far.Close()
+	go func() {
+		defer near.Close()
+		_, _ = io.Copy(io.Discard, tls.Client(near, client))
+	}()
+	return tls.Server(far, config).HandshakeContext(ctx)
 }
 
 func csiProxy(ctx context.Context, e *execution) error {
