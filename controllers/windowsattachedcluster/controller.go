@@ -14,6 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -165,6 +166,19 @@ func (r *clusterReconciler) summarize(p *pass) {
 		return
 	}
 	p.Object.Status.ObservedGeneration = p.Object.Generation
-	reconciler.SetReady(p.Object, available, granted)
+	// Cluster API checks no Machine's health while Ready is not true, so what stops no Machine only shows in its reason.
+	access := conditions.Get(p.Object, granted)
+	switch {
+	case access == nil || access.Status == metav1.ConditionTrue || !conditions.IsTrue(p.Object, available):
+		reconciler.SetReady(p.Object, available)
+	case access.Reason == infrav1.MissingRightsReason:
+		reconciler.SetReady(p.Object, granted)
+	default:
+		reconciler.Set(p.Object, clusterv1.ReadyCondition, metav1.ConditionTrue, access.Reason, access.Message)
+		if access.Status == metav1.ConditionFalse && conditions.GetReason(p.Before, granted) != access.Reason {
+			reconciler.Warn(r.recorder, p.Object, access.Reason, "Probe", access.Message)
+		}
+		return
+	}
 	p.Announce(r.recorder, "Probe", "The cluster answers")
 }

@@ -18,6 +18,7 @@ import (
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/secretguard"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
 
 // revokeLimit keeps a cluster that no longer exists from blocking the deletion of its Cluster.
@@ -96,7 +97,7 @@ func (r *clusterReconciler) revoke(ctx context.Context, attached *infrav1.Window
 	}
 	// The time in which no manager tried does not count.
 	since, _ := r.failingSince.LoadOrStore(attached.UID, time.Now())
-	if giveUp := since.(time.Time).Add(revokeLimit); time.Now().Before(giveUp) {
+	if giveUp := since.(time.Time).Add(revokeLimit); time.Now().Before(giveUp) && !errors.Is(err, workload.ErrTokenExpired) {
 		return reconciler.Waiting(granted, clusterv1.DeletingReason, "Trying until %s to revoke the token: %v", giveUp.UTC().Format(time.RFC3339), err).RetryAfter(2 * time.Second)
 	}
 	note := fmt.Sprintf("The token was not revoked. If the workload cluster still exists, delete its Secret %s: %v", anchor, err)

@@ -148,8 +148,11 @@ func (a *Attachment) checkNodeServer(ctx context.Context) error {
 	if endpoint := cmp.Or(a.NodeServer, a.existing.cluster.Spec.ControlPlaneEndpoint, a.existing.attached.Spec.ControlPlaneEndpoint); endpoint.IsValid() {
 		address = "https://" + endpoint.String()
 	}
-	address = facts.NodeServer(address)
-	if err := facts.Handshake(ctx, address); workload.IsWrongCertificate(err) {
+	if facts.OwnServer() != "" && a.NodeServer.IsValid() {
+		return fmt.Errorf("the cluster sends its nodes to %s; remove --node-server, and set spec.cluster.apiServer in a pool's config to replace that", facts.OwnServer())
+	}
+	address = cmp.Or(facts.OwnServer(), address)
+	if err := facts.Handshake(ctx, address); workload.IsWrongCertificate(err) && facts.OwnServer() == "" {
 		return fmt.Errorf("nodes would refuse the certificate of %s: %w. They trust only the cluster's own CA, so set --node-server to an address of the API server itself, not of a proxy that ends TLS", address, err)
 	} else if err != nil {
 		a.Warn(fmt.Sprintf("the certificate that nodes will see at %s is not checked: %v", address, err))

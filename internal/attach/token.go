@@ -24,6 +24,9 @@ func (a *Attachment) token(ctx context.Context) (token *workload.AccessToken, is
 	if access, unusable := workload.OpenAccess(stored); unusable == nil && access.IsRenewed() {
 		token = access.Token
 	}
+	if token == nil && a.Rotate {
+		a.Warn("no token that expires is stored under this name, so none is known to revoke; if its Secret was lost, delete the Secrets capw.token.* in kube-system that no other Cluster uses")
+	}
 	if token != nil && !a.Rotate {
 		if works, err := a.works(ctx, token); err != nil {
 			return nil, false, needsAdministrator(err)
@@ -79,6 +82,7 @@ func (a *Attachment) revokeEarlier(ctx context.Context, current *workload.Access
 		a.Warn("the earlier token, which never expires, is revoked when you have also attached these again: " + strings.Join(others, ", "))
 		return nil
 	}
+	a.Warn("the earlier token, which never expires, is being revoked; if another management cluster has this cluster attached, run capw attach there too")
 	return a.remove(ctx, endless)
 }
 

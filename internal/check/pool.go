@@ -188,14 +188,16 @@ func (p *poolCheck) discover(ctx context.Context) error {
 		_, err = workload.Probe(ctx, config)
 	}
 	if err == nil {
-		err = workload.CheckRights(ctx, config)
-	}
-	if err == nil {
+		rightsErr := workload.CheckRights(ctx, config)
+		if missing, ok := errors.AsType[workload.MissingRightsError](rightsErr); ok && missing.StopsMachines {
+			p.say(Fail, "%v", missing)
+			return nil
+		} else if rightsErr != nil {
+			p.Warnings = append(p.Warnings, p.deployment.Name+": "+rightsErr.Error())
+		}
 		p.facts, err = workload.DiscoverAt(ctx, config)
 	}
-	if errors.As(err, new(workload.MissingRightsError)) {
-		p.say(Fail, "%v", err)
-	} else if err != nil {
+	if err != nil {
 		p.say(Fail, "%v; check that the API server can be reached from here, and renew the Cluster's kubeconfig if it is refused, as with capw attach", err)
 	} else {
 		p.say(Pass, "%s answers, and is %s", config.Host, p.facts.Version)
@@ -209,7 +211,7 @@ func (p *poolCheck) prerequisites(ctx context.Context) error {
 		return err
 	}
 	verdict := p.facts.Check(&p.input.Spec, p.input.KubernetesVersion, told)
-	p.facts.CheckServer(ctx, verdict)
+	p.facts.CheckAnyServer(ctx, verdict)
 	for _, problem := range verdict.Problems {
 		p.say(Fail, "%s", problem)
 	}

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,7 +24,9 @@ const (
 	// Where tokens are too short for that, as on EKS, a renewal key is stored beside the kubeconfig. It can do nothing but
 	// mint the next token. No cluster lets it expire, so it is replaced along with each token.
 	renewalKeyDataName = "renewal-key"
-	keyPrefix          = "capw.key."
+	// spentKeyDataName names the key before that, until it is revoked.
+	spentKeyDataName = "spent-renewal-key"
+	keyPrefix        = "capw.key."
 )
 
 // Access is an attachment's credential, in the data of its kubeconfig Secret. Its methods change that data.
@@ -55,18 +58,16 @@ func (t *AccessToken) renewalAfter() time.Time {
 // Renew replaces the token if that is due, and then the renewal key. It calls save after each change, and can be
 // repeated after a crash at any point.
 func (a *Access) Renew(ctx context.Context, save func(context.Context) error) error {
-	if time.Now().After(a.Token.renewalAfter()) {
-		if err := a.renewToken(ctx); err != nil {
-			return err
+	for _, step := range []func(context.Context) (changed bool, err error){a.renewToken, a.revokeSpentKey, a.renewKey, a.revokeSpentKey} {
+		changed, err := step(ctx)
+		if changed && err == nil {
+			err = save(ctx)
 		}
-		if err := save(ctx); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	if changed, err := a.renewKey(ctx); err != nil || !changed {
-		return err
-	}
-	return save(ctx)
+	return nil
 }
 
 func (a *Access) clientWith(token string) (client.Client, error) {
@@ -88,17 +89,20 @@ func (a *Access) mintWith(ctx context.Context, credential string) (*AccessToken,
 	return MintAccessToken(ctx, c, a.Token.Anchor())
 }
 
-func (a *Access) renewToken(ctx context.Context) error {
+func (a *Access) renewToken(ctx context.Context) (changed bool, err error) {
+	if time.Now().Before(a.Token.renewalAfter()) {
+		return false, nil
+	}
 	token, err := a.mintWith(ctx, a.Token.Value)
 	if key := a.data[renewalKeyDataName]; apierrors.IsUnauthorized(err) && len(key) > 0 {
 		token, err = a.mintWith(ctx, string(key))
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	kubeconfig, err := clientcmd.Load(a.data[secret.KubeconfigDataName])
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, user := range kubeconfig.AuthInfos {
 		if user.Token == a.Token.Value {
@@ -106,10 +110,11 @@ func (a *Access) renewToken(ctx context.Context) error {
 		}
 	}
 	text, err := clientcmd.Write(*kubeconfig)
-	if err == nil {
-		a.Token, a.Config.BearerToken, a.data[secret.KubeconfigDataName] = token, token.Value, text
+	if err != nil {
+		return false, err
 	}
-	return err
+	a.Token, a.Config.BearerToken, a.data[secret.KubeconfigDataName] = token, token.Value, text
+	return true, nil
 }
 
 // renewKey names each key after its token, so that the stored data alone tells whether one is due.
@@ -118,38 +123,52 @@ func (a *Access) renewKey(ctx context.Context) (changed bool, err error) {
 	if a.Token.ExpirationTime().Sub(a.Token.renewalAfter()) < outageToSurvive {
 		wanted = fmt.Sprintf("%s%.16x", keyPrefix, sha256.Sum256([]byte(a.Token.Value)))
 	}
-	if stored == wanted {
+	switch wanted {
+	case stored:
 		return false, nil
-	}
-	c, err := a.clientWith(a.Token.Value)
-	if err != nil {
-		return false, err
-	}
-	var key []byte
-	if wanted != "" {
-		if key, err = a.newKey(ctx, c, wanted); err != nil {
+	case "":
+		delete(a.data, renewalKeyDataName)
+	default:
+		key, err := a.newKey(ctx, wanted)
+		if err != nil {
 			return false, err
 		}
+		a.data[renewalKeyDataName] = key
 	}
 	if stored != "" {
-		if err := c.Delete(ctx, &corev1.Secret{ObjectMeta: accessMeta(namespace, stored)}); client.IgnoreNotFound(err) != nil {
-			return false, fmt.Errorf("revoking the last renewal key: %w", err)
-		}
-	}
-	if a.data[renewalKeyDataName] = key; key == nil {
-		delete(a.data, renewalKeyDataName)
+		a.data[spentKeyDataName] = []byte(stored)
 	}
 	return true, nil
 }
 
-func (a *Access) newKey(ctx context.Context, c client.Client, name string) ([]byte, error) {
+func (a *Access) revokeSpentKey(ctx context.Context) (changed bool, err error) {
+	spent := string(a.data[spentKeyDataName])
+	if spent == "" {
+		return false, nil
+	}
+	c, err := a.clientWith(a.Token.Value)
+	if err == nil {
+		err = c.Delete(ctx, &corev1.Secret{ObjectMeta: accessMeta(namespace, spent)})
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("revoking the last renewal key: %w", err)
+	}
+	delete(a.data, spentKeyDataName)
+	return true, nil
+}
+
+func (a *Access) newKey(ctx context.Context, name string) ([]byte, error) {
+	c, err := a.clientWith(a.Token.Value)
+	if err != nil {
+		return nil, err
+	}
 	key, anchor := &corev1.Secret{ObjectMeta: accessMeta(namespace, name), Type: corev1.SecretTypeServiceAccountToken}, a.Token.Anchor()
 	key.Annotations = map[string]string{corev1.ServiceAccountNameKey: renewerName}
 	key.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: anchor.Name, UID: anchor.UID}}
 	if err := c.Create(ctx, key); client.IgnoreAlreadyExists(err) != nil {
 		return nil, fmt.Errorf("making a renewal key: %w", err)
 	}
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Second, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 10*time.Second, true, func(ctx context.Context) (bool, error) {
 		err := c.Get(ctx, client.ObjectKeyFromObject(key), key)
 		return len(key.Data[corev1.ServiceAccountTokenKey]) > 0, err
 	})
@@ -159,11 +178,17 @@ func (a *Access) newKey(ctx context.Context, c client.Client, name string) ([]by
 	return key.Data[corev1.ServiceAccountTokenKey], err
 }
 
-// Revoke ends every token and key of the attachment. One that the cluster refuses has ended already.
+// ErrTokenExpired says that there is nothing left to revoke with.
+var ErrTokenExpired = errors.New("the token has expired")
+
+// Revoke ends every token and key of the attachment. If the cluster refuses one in its life, that is done already.
 func (a *Access) Revoke(ctx context.Context) error {
-	// The stored token may have expired while its key still works.
 	token, err := a.Token, error(nil)
-	if key := a.data[renewalKeyDataName]; len(key) > 0 && time.Until(token.ExpirationTime()) < time.Minute {
+	if time.Until(token.ExpirationTime()) < time.Minute {
+		key := a.data[renewalKeyDataName]
+		if len(key) == 0 {
+			return ErrTokenExpired
+		}
 		token, err = a.mintWith(ctx, string(key))
 	}
 	var c client.Client

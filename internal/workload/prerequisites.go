@@ -19,6 +19,9 @@ type Verdict struct {
 	Problems []string
 	// Unchecked lists what could not be checked, and why.
 	Unchecked []string
+
+	// serverIsGiven says that the spec named the API server's address.
+	serverIsGiven bool
 }
 
 func (v *Verdict) problem(format string, args ...any) {
@@ -30,7 +33,7 @@ func (v *Verdict) unchecked(what string) { v.Unchecked = append(v.Unchecked, wha
 // Check completes a spec and holds it against the cluster. A value is taken from the spec, or else from the cluster,
 // or else from what the caller was told of the cluster.
 func (f *Facts) Check(spec *bootstrapv1.WindowsBootstrapConfigSpec, kubeletVersion string, told bootstrapv1.Cluster) *Verdict {
-	v := &Verdict{Spec: *spec.DeepCopy(), Problems: slices.Clone(f.problems)}
+	v := &Verdict{Spec: *spec.DeepCopy(), Problems: slices.Clone(f.problems), serverIsGiven: spec.Cluster.APIServer != ""}
 	if f.distribution != "" && cmp.Or(spec.Distribution, f.distribution) != f.distribution {
 		v.problem("spec.distribution is %s, but the cluster is %s; remove the field", spec.Distribution, f.distribution)
 		return v

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,10 +16,16 @@ import (
 )
 
 // MissingRightsError names each right that a kubeconfig lacks.
-type MissingRightsError []string
+type MissingRightsError struct {
+	// StopsMachines is false if only checks or edge sites need the rights.
+	StopsMachines bool
+
+	rights []string
+	fix    string
+}
 
 func (e MissingRightsError) Error() string {
-	return "the Cluster's kubeconfig may not " + strings.Join(e, ", ") + "; run capw attach again, which grants that"
+	return "the Cluster's kubeconfig may not " + strings.Join(e.rights, ", ") + "; " + e.fix
 }
 
 // CheckRights returns a MissingRightsError unless the credentials may do all that Cluster API and CAPW need. The account
@@ -40,23 +47,23 @@ func CheckRights(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	wanted := machineRights()
+	missing := MissingRightsError{fix: "grant that, or for an attached cluster run capw attach again"}
+	var optional []rbacv1.PolicyRule
 	if ReadAccessToken(config.BearerToken) != nil {
-		wanted = clusterRights()
+		optional, missing.fix = factRights(), "run capw attach again"
 		// Only --edge gives this one.
 		if isEdge, _ := validation.Covers(everywhere, []rbacv1.PolicyRule{allow("patch", "", "pods/status")}); isEdge {
-			wanted = append(wanted, edgeRights()...)
+			optional, missing.fix = append(optional, edgeRights()...), "run capw attach again, with --edge"
 		}
 	}
-	missing, err := deniedRights(ctx, reviews, "", everywhere, wanted)
-	if err != nil {
+	ofMachines, machinesErr := deniedRights(ctx, reviews, "", everywhere, machineRights())
+	ofNamespace, namespaceErr := deniedRights(ctx, reviews, namespace, local, namespaceRights())
+	others, othersErr := deniedRights(ctx, reviews, "", everywhere, optional)
+	missing.rights, missing.StopsMachines = slices.Concat(ofMachines, ofNamespace, others), len(ofMachines)+len(ofNamespace) > 0
+	if err := cmp.Or(machinesErr, namespaceErr, othersErr); err != nil || len(missing.rights) == 0 {
 		return err
 	}
-	missingLocally, err := deniedRights(ctx, reviews, namespace, local, namespaceRights())
-	if missing = slices.Concat(missing, missingLocally); err == nil && len(missing) > 0 {
-		return MissingRightsError(missing)
-	}
-	return err
+	return missing
 }
 
 func heldRights(ctx context.Context, reviews authorization.AuthorizationV1Interface, in string) ([]rbacv1.PolicyRule, error) {

@@ -28,8 +28,8 @@ func Endpoint(server string) (clusterv1.APIEndpoint, bool) {
 	return endpoint, err == nil && endpoint.IsValid() && parsed.Scheme == "https" && parsed.User == nil && (parsed.Path == "" || parsed.Path == "/")
 }
 
-// NodeServer is where nodes go if their config names no address, and their Cluster has this one.
-func (f *Facts) NodeServer(declared string) string { return cmp.Or(f.cluster.APIServer, declared) }
+// OwnServer is the address that the cluster names for its nodes, as OpenShift does, or nothing.
+func (f *Facts) OwnServer() string { return f.cluster.APIServer }
 
 // Handshake greets an address as a node would, which trusts only the cluster's own CA. It sends no request.
 func (f *Facts) Handshake(ctx context.Context, server string) error {
@@ -55,15 +55,23 @@ func IsWrongCertificate(err error) bool {
 	return errors.As(err, new(*tls.CertificateVerificationError))
 }
 
-// CheckServer adds to a verdict whether the node would accept the API server at its address.
-func (f *Facts) CheckServer(ctx context.Context, v *Verdict) {
+// CheckServer adds to a verdict whether the node would accept the API server at its address. It does not refuse one that
+// the spec names, which is for the nodes' network and may lead to another server from here.
+func (f *Facts) CheckServer(ctx context.Context, v *Verdict) { f.checkServer(ctx, v, !v.serverIsGiven) }
+
+// CheckAnyServer is CheckServer for a caller whose refusal stops nothing.
+func (f *Facts) CheckAnyServer(ctx context.Context, v *Verdict) { f.checkServer(ctx, v, true) }
+
+func (f *Facts) checkServer(ctx context.Context, v *Verdict, refuse bool) {
 	if len(v.Problems) > 0 {
 		return
 	}
 	server := v.Spec.Cluster.APIServer
 	// All Machines that share these facts share one try, which may be a time-out.
 	try, _ := f.handshakes.LoadOrStore(server, sync.OnceValue(func() error { return f.Handshake(ctx, server) }))
-	if err := try.(func() error)(); IsWrongCertificate(err) {
+	if err := try.(func() error)(); IsWrongCertificate(err) && !refuse {
+		v.unchecked(fmt.Sprintf("that %s is the API server itself in the nodes' network; from here its certificate is one that they would refuse: %v", server, err))
+	} else if IsWrongCertificate(err) {
 		v.problem("nodes would refuse the certificate of %s: %v; they trust only the cluster's own CA, so set spec.cluster.apiServer to an address of the API server itself, not of a proxy that ends TLS", server, err)
 	} else if err != nil {
 		v.unchecked(fmt.Sprintf("that nodes can reach %s and accept its certificate, since it does not answer from here", server))

@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/armsim"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/process"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
 )
@@ -49,6 +50,10 @@ func TestShellUsesTheDemoAsAnInstallation(t *testing.T) {
 		capw pool ec2 --credentials-secret aws --cloud aws --skip-placement |
 			sed 's/^\( *\)instanceType:.*/&\n\1region: us-east-1\n\1subnetID: subnet-0\n\1securityGroupIDs: [sg-0]/' | capw check -f - || true`,
 	)).To(MatchRegexp(`cloud +fail .*InvalidSubnetID.NotFound`), "the simulated EC2 answers")
+
+	single := `--kubeconfig "$1/workload.kubeconfig" --resource-group ` + armsim.Group
+	g.Expect(shell("capw azure create " + single + " >&2 && simulate list")).To(And(HavePrefix(machines), ContainSubstring("winworker-")))
+	g.Expect(shell("capw azure destroy " + single + " >&2 && simulate list")).To(Equal(machines))
 
 	g.Expect(shell("kubectl scale machinedeployment win --replicas 0")).To(ContainSubstring("scaled"))
 	g.Eventually(shell, "4m", "1s").WithArguments("simulate list").Should(BeEmpty())

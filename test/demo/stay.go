@@ -34,6 +34,8 @@ func (d *demo) stayUp(ctx context.Context) (err error) {
 	// It stands in for the service that tells capw the caller's public address.
 	address := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "203.0.113.7") }))
 	defer address.Close()
+	// A single VM looks for a subnet of workers, since the cluster has no Linux one.
+	d.rig.Clouds["azure"].(*armsim.ARM).AddOpenShiftNetwork()
 
 	files, err := d.shellFiles(folder, socket, address.URL)
 	if err := errors.Join(err, os.MkdirAll(folder, 0o700)); err != nil {
@@ -104,7 +106,7 @@ func (d *demo) variables(folder, addressURL string) map[string]string {
 		"AWS_ACCESS_KEY_ID": string(aws["AccessKeyID"]), "AWS_SECRET_ACCESS_KEY": string(aws["SecretAccessKey"]),
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true",
 
-		"CAPW_AZURE_ENDPOINT": arm.Endpoint, "AZURE_SUBSCRIPTION_ID": armsim.Subscription,
+		"CAPW_AZURE_ENDPOINT": arm.Endpoint, "CAPW_AZURE_CREDENTIALS": filepath.Join(folder, "azure.json"), "AZURE_SUBSCRIPTION_ID": armsim.Subscription,
 		"AZURE_TENANT_ID": string(azure["tenantID"]), "AZURE_CLIENT_ID": string(azure["clientID"]),
 		// Without a token in a file, --own-identity would ask a real metadata service.
 		"AZURE_FEDERATED_TOKEN_FILE": filepath.Join(folder, "azure-token"),

@@ -83,8 +83,10 @@ func TestAttachedTokenIsRenewedAndRevoked(t *testing.T) {
 			p.Workload = must(p.rig.StartWorkload(t.Context(), name, "--service-account-max-token-expiration="+life.String()))(t)
 			t.Cleanup(p.Workload.Stop)
 			p.Expect(p.Management.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})).To(Succeed())
-			attach := func(flags ...string) {
-				o.Expect(o.capw("attach", append([]string{"workload", "--workload-kubeconfig", p.Workload.Kubeconfig}, flags...)...)).To(exitsWith(0))
+			attach := func(flags ...string) string {
+				result := o.capw("attach", append([]string{"workload", "--workload-kubeconfig", p.Workload.Kubeconfig}, flags...)...)
+				o.Expect(result).To(exitsWith(0))
+				return result.Stderr
 			}
 			attach()
 			first, firstToken := p.storedAccess()
@@ -103,7 +105,7 @@ func TestAttachedTokenIsRenewedAndRevoked(t *testing.T) {
 				g.Expect(string(stored.Data["renewal-key"]) != firstKey).To(Equal(life == day))
 			}).Should(Succeed())
 			if life == day {
-				p.Expect(p.tokenSecrets()).To(HaveLen(2))
+				p.Eventually(p.tokenSecrets).Should(HaveLen(2))
 				stored, _ := p.storedAccess()
 				_, err := workload.Probe(t.Context(), p.Workload.WithToken(string(stored.Data["renewal-key"])))
 				p.Expect(err).To(Satisfy(apierrors.IsForbidden), "a key can only renew")
@@ -113,7 +115,7 @@ func TestAttachedTokenIsRenewedAndRevoked(t *testing.T) {
 				}).Should(Satisfy(apierrors.IsUnauthorized))
 			}
 
-			expectRotationWithNoGap(p, first.Data["value"], func() { attach("--rotate") })
+			expectRotationWithNoGap(p, first.Data["value"], attach)
 			if life != day {
 				expectLackingRightIsNamed(p, attach)
 			}
@@ -129,7 +131,7 @@ func TestAttachedTokenIsRenewedAndRevoked(t *testing.T) {
 	}
 }
 
-func expectRotationWithNoGap(p *pool, earlier []byte, rotate func()) {
+func expectRotationWithNoGap(p *pool, earlier []byte, attach func(...string) string) {
 	connected := func() *metav1.Condition {
 		p.get(p.Cluster.Name, &p.Cluster)
 		return conditions.Get(&p.Cluster, clusterv1.ClusterRemoteConnectionProbeCondition)
@@ -137,7 +139,7 @@ func expectRotationWithNoGap(p *pool, earlier []byte, rotate func()) {
 	p.Eventually(connected).Should(HaveField("Status", metav1.ConditionTrue))
 	p.Eventually(p.attachedReady).Should(HavePrefix("True"))
 	before, readySince := connected(), conditions.GetLastTransitionTime(&p.Attached, clusterv1.ReadyCondition)
-	rotate()
+	p.Expect(attach("--rotate")).To(MatchRegexp(`(?s)secret/capw.token\S+ created.*secret/workload-kubeconfig configured.*secret/capw.token\S+ deleted`))
 	p.Eventually(func() error {
 		stored, _ := p.storedAccess()
 		p.Expect(p.probe(stored.Data["value"])).To(Succeed())
@@ -156,7 +158,7 @@ spec: {clusterName: workload, selector: {matchLabels: {selects: none}}}`)).To(Su
 	p.Expect(conditions.GetLastTransitionTime(&p.Attached, clusterv1.ReadyCondition)).To(Equal(readySince))
 }
 
-func expectLackingRightIsNamed(p *pool, attach func(...string)) {
+func expectLackingRightIsNamed(p *pool, attach func(...string) string) {
 	ctx, role := p.t.Context(), &rbacv1.ClusterRole{}
 	p.Expect(p.Workload.Get(ctx, client.ObjectKey{Name: "capw"}, role)).To(Succeed())
 	for i, rule := range role.Rules {
@@ -192,7 +194,7 @@ func TestAddressWithAnotherCertificateIsRefused(t *testing.T) {
 	rewrite := func(request *httputil.ProxyRequest) { request.SetURL(must(url.Parse(p.Workload.Config.Host))(t)) }
 	admin, front := serve(&httputil.ReverseProxy{Rewrite: rewrite, Transport: asAdmin}), serve(&httputil.ReverseProxy{Rewrite: rewrite, Transport: asIs, FlushInterval: -1})
 	attach := []string{"fronted", "--workload-server", front.Host, "--workload-kubeconfig", o.write("admin", string(must(kube.Kubeconfig(map[string]*rest.Config{"c": admin}, "c"))(t)))}
-	p.config.Cluster.APIServer = front.Host
+	p.Attached.Spec.ControlPlaneEndpoint, _ = workload.Endpoint(front.Host)
 	p.create()
 
 	refusal := "nodes would refuse the certificate of " + front.Host + ": .*unknown authority.*"
@@ -207,5 +209,10 @@ func TestAddressWithAnotherCertificateIsRefused(t *testing.T) {
 	p.awaitBootstrap("^False PrerequisitesNotMet: " + refusal + "spec.cluster.apiServer")
 	o.Expect(o.capw("check", p.name)).To(exitsWith(2, "prerequisites +fail +"+refusal))
 	p.expectNothingCreated()
+
+	t.Log("An address in the config may be another server in the nodes' network, so the manager only says what it saw")
+	p.idleHosts()
+	p.Expect(p.Management.Patch(t.Context(), &p.configs()[0], mergePatch(`{"spec":{"cluster":{"apiServer":"`+front.Host+`"}}}`))).To(Succeed())
+	p.Eventually(func() string { return describeCondition(&p.configs()[0], "ClusterPrerequisitesMet") }).Should(MatchRegexp("^Unknown NotChecked: .*would refuse"))
 	p.kubectl("delete", "cluster", "fronted", "--timeout=4m")
 }

@@ -43,6 +43,7 @@ const (
 
 	GrantedReason           = "Granted"
 	MissingRightsReason     = "MissingRights"
+	OutdatedRightsReason    = "OutdatedRights"
 	TokenNeverExpiresReason = "TokenNeverExpires"
 	RenewalFailedReason     = "RenewalFailed"
 )
