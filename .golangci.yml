@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [grpcnotrace, live, upgrade]
+
 linters:
   default: standard
   enable:

@@ -95,9 +95,8 @@ build: ## Build bin/manager and bin/capw
 lint: export GOLANGCI_LINT_CACHE = $(TOOLS)/lint-cache
 lint: tools ## Run golangci-lint and go vet
 	$(TOOLS)/conda/bin/golangci-lint run
-	cd hack/tools/image && $(TOOLS)/conda/bin/golangci-lint run
-	go vet ./...
-	go vet -tags live,$(TAGS) ./test/e2e
+	for module in image cert-manager; do (cd hack/tools/$$module && $(TOOLS)/conda/bin/golangci-lint run); done
+	go vet -tags live,upgrade,$(TAGS) ./...
 
 .PHONY: generate
 generate: tools ## Rewrite the generated code and manifests

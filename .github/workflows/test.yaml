@@ -9,14 +9,14 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        # The last release is built from its commit.
+        with: {persist-credentials: false, fetch-depth: 0}
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
-      - run: make test-release
