@@ -88,6 +88,8 @@ func (a *Attachment) lacks(ctx context.Context) (string, error) {
 		return granted.Message, nil
 	case !ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false) || !cluster.Spec.ControlPlaneEndpoint.IsValid():
 		return "Cluster API has not taken it up; check that its core is running", nil
+	case !conditions.IsTrue(&cluster, clusterv1.ClusterRemoteConnectionProbeCondition):
+		return "Cluster API's core has not connected to it; its log says why", nil
 	}
 	return "", nil
 }

@@ -45,7 +45,7 @@ func (f *Facts) Handshake(ctx context.Context, server string) error {
 	defer cancel()
 	connection, err := (&tls.Dialer{Config: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}).DialContext(ctx, "tcp", endpoint.String())
 	if err == nil {
-		connection.Close()
+		_ = connection.Close()
 	}
 	return err
 }

@@ -212,7 +212,7 @@ func TestAddressWithAnotherCertificateIsRefused(t *testing.T) {
 
 	t.Log("An address in the config may be another server in the nodes' network, so the manager only says what it saw")
 	p.idleHosts()
-	p.Expect(p.Management.Patch(t.Context(), &p.configs()[0], mergePatch(`{"spec":{"cluster":{"apiServer":"`+front.Host+`"}}}`))).To(Succeed())
+	p.Expect(p.Management.Patch(t.Context(), &p.configs()[0], mergePatch(`{"spec":{"cluster":{"apiServer":%q}}}`, front.Host))).To(Succeed())
 	p.Eventually(func() string { return describeCondition(&p.configs()[0], "ClusterPrerequisitesMet") }).Should(MatchRegexp("^Unknown NotChecked: .*would refuse"))
 	p.kubectl("delete", "cluster", "fronted", "--timeout=4m")
 }

@@ -94,7 +94,7 @@ func (i *installation) attachAgain() {
 	ready := func() string {
 		return i.kubectl("get", "windowsattachedcluster", cluster, "-o", `jsonpath={.status.conditions[?(@.type=="Ready")]['status', 'message']}`)
 	}
-	i.Eventually(ready).Should(And(MatchRegexp("(?s)^False .*run capw attach"), Not(ContainSubstring("get pods"))))
+	i.Eventually(ready).Should(And(MatchRegexp("(?s)^True .*never expires; run capw attach"), Not(ContainSubstring("get pods"))))
 	i.inWorkload("delete", "clusterrolebinding", "by-hand")
 	// A change to the Secret spares the wait for the next check of its rights.
 	i.kubectl("annotate", "secret", cluster+"-kubeconfig", "example.com/poke=")

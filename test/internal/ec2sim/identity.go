@@ -15,7 +15,8 @@ import (
 
 const (
 	// Account is moto's default. OtherAccount has nothing in it.
-	Account, OtherAccount = "123456789012", "210987654321"
+	Account      = "123456789012"
+	OtherAccount = "210987654321"
 
 	userARN = "arn:aws:iam::" + Account + ":user/capw"
 )
