@@ -1,15 +1,21 @@
 package windowsbootstrapconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
 	"github.com/capw-project/cluster-api-provider-windows/internal/admission"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
 
 // +kubebuilder:webhook:verbs=create;update,path=/validate-bootstrap-cluster-x-k8s-io-v1alpha1-windowsbootstrapconfig,mutating=false,failurePolicy=fail,groups=bootstrap.cluster.x-k8s.io,resources=windowsbootstrapconfigs,versions=v1alpha1,name=validation.windowsbootstrapconfig.bootstrap.cluster.x-k8s.io,sideEffects=None,admissionReviewVersions=v1
@@ -35,8 +41,34 @@ func SetupWebhooks(manager ctrl.Manager) error {
 		admission.Register(manager, &bootstrapv1.WindowsBootstrapConfigTemplate{}, admission.Rules[template]{
 			Spec: func(t template) any { return t.Spec.Template.Spec },
 			Validate: func(t template) ([]string, field.ErrorList) {
-				return windows.Validate(&t.Spec.Template.Spec, "", field.NewPath("spec", "template", "spec"))
+				return windows.Validate(&t.Spec.Template.Spec, "", templateSpec)
+			},
+			ValidateChange: func(ctx context.Context, _, now template) *field.Error {
+				return checkUnused(ctx, manager.GetAPIReader(), now)
 			},
 		}),
 	)
+}
+
+var templateSpec = field.NewPath("spec", "template", "spec")
+
+// checkUnused refuses a template that Machines were made from. Cluster API rolls a pool only when the template's name
+// changes, so an edit would leave it with two kinds of node. A ClusterClass's template is copied, and so is never in use.
+func checkUnused(ctx context.Context, live client.Reader, template *bootstrapv1.WindowsBootstrapConfigTemplate) *field.Error {
+	if admission.IsTopologyDryRun(ctx, template) {
+		return nil
+	}
+	var configs metav1.PartialObjectMetadataList
+	configs.SetGroupVersionKind(bootstrapv1.GroupVersion.WithKind("WindowsBootstrapConfigList"))
+	if err := live.List(ctx, &configs, client.InNamespace(template.Namespace)); err != nil {
+		return field.InternalError(templateSpec, fmt.Errorf("cannot tell whether Machines use this template; try again: %w", err))
+	}
+	for _, config := range configs.Items {
+		if config.Annotations[clusterv1.TemplateClonedFromNameAnnotation] == template.Name {
+			return field.Forbidden(templateSpec, fmt.Sprintf("Machines such as %s were made from this template, and would stay as they are; "+
+				"create a copy with the change under a new name, and put that name in the MachineDeployment's spec.template.spec.bootstrap.configRef, which rolls the pool",
+				cmp.Or(reconciler.OwnerName(&config, "Machine"), config.Name)))
+		}
+	}
+	return nil
 }

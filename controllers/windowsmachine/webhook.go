@@ -7,9 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/cluster-api/util/topology"
 	ctrl "sigs.k8s.io/controller-runtime"
-	webhook "sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/admission"
@@ -41,8 +39,7 @@ func SetupWebhooks(manager ctrl.Manager) error {
 				return cloud.ValidateTemplate(&t.Spec.Template.Spec, templateSpec)
 			},
 			ValidateChange: func(ctx context.Context, before, now template) *field.Error {
-				// The topology controller finds out by a dry run whether it must make a new template.
-				if request, err := webhook.RequestFromContext(ctx); err == nil && topology.IsDryRunRequest(request, now) {
+				if admission.IsTopologyDryRun(ctx, now) {
 					return nil
 				}
 				return checkSameVM(&before.Spec.Template.Spec, &now.Spec.Template.Spec, templateSpec, "create a new template and point the pool at it")

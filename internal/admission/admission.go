@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/cluster-api/util/topology"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -25,6 +26,12 @@ type Rules[T client.Object] struct {
 // Register adds the webhook for the example's kind to a manager.
 func Register[T client.Object](manager ctrl.Manager, example T, rules Rules[T]) error {
 	return ctrl.NewWebhookManagedBy(manager, example).WithValidator(validator[T]{rules}).Complete()
+}
+
+// IsTopologyDryRun is true of the request by which the topology controller finds out whether it must make a new template.
+func IsTopologyDryRun(ctx context.Context, object client.Object) bool {
+	request, err := admission.RequestFromContext(ctx)
+	return err == nil && topology.IsDryRunRequest(request, object)
 }
 
 type validator[T client.Object] struct{ Rules[T] }

@@ -118,6 +118,7 @@ func testTopology(t *testing.T, m *rig.Management) {
 			g.Expect(deployments.Items).To(HaveLen(1), kubectl("get", "cluster", name, "-o", "jsonpath={.status.conditions}"))
 			spec := deployments.Items[0].Spec.Template.Spec
 			g.Expect(m.Get(t.Context(), client.ObjectKey{Namespace: name, Name: spec.InfrastructureRef.Name}, &machine)).To(Succeed())
+			config = bootstrapv1.WindowsBootstrapConfigTemplate{}
 			g.Expect(m.Get(t.Context(), client.ObjectKey{Namespace: name, Name: spec.Bootstrap.ConfigRef.Name}, &config)).To(Succeed())
 			g.Expect(machine.Spec.Template.Spec.AWS.InstanceType).To(Equal(instanceType))
 			g.Expect(config.Spec.Template.Spec.Kubelet.Taints).To(HaveLen(taints))
@@ -140,6 +141,14 @@ func testTopology(t *testing.T, m *rig.Management) {
 	g.Expect(second[0]).NotTo(Equal(first[0]))
 	g.Expect(second[1]).To(Equal(first[1]))
 
+	t.Log("The copy that a Machine uses cannot be edited")
+	const oneTaint = `{"spec": {"template": {"spec": {"kubelet": {"taints": [{"key": "edited", "effect": "NoSchedule"}]}}}}}`
+	// No Machine is made before there is a control plane, so this stands for one's config.
+	made := &bootstrapv1.WindowsBootstrapConfig{}
+	made.Namespace, made.Name, made.Annotations = name, "made", map[string]string{clusterv1.TemplateClonedFromNameAnnotation: config.Name}
+	g.Expect(m.Create(t.Context(), made)).To(Succeed())
+	g.Expect(m.Patch(t.Context(), config.DeepCopy(), mergePatch(oneTaint))).To(MatchError(ContainSubstring("create a copy")))
+
 	t.Log("A new template in the class rotates the bootstrap template")
 	applyIn(t, m, name, `
 apiVersion: bootstrap.cluster.x-k8s.io/v1alpha1
@@ -147,5 +156,12 @@ kind: WindowsBootstrapConfigTemplate
 metadata: {name: two-taints}
 spec: {template: {spec: {kubelet: {taints: [{key: os, value: windows, effect: NoSchedule}, {key: team, effect: NoSchedule}]}}}}`)
 	kubectl("patch", "clusterclass", "windows-aws", "--type=json", "-p", `[{"op": "replace", "path": "/spec/workers/machineDeployments/1/bootstrap/templateRef/name", "value": "two-taints"}]`)
-	g.Expect(awaitTemplates("m6a.xlarge", 2)[1]).NotTo(Equal(first[1]))
+	third := awaitTemplates("m6a.xlarge", 2)
+	g.Expect(third[1]).NotTo(Equal(first[1]))
+
+	t.Log("So does an edit of the class's own template")
+	kubectl("patch", "wbct", "two-taints", "--type=merge", "-p", oneTaint)
+	// The topology controller does not watch a class's templates, and would see this at its next resync.
+	kubectl("annotate", "cluster", name, "example.com/poke=now")
+	g.Expect(awaitTemplates("m6a.xlarge", 1)[1]).NotTo(Equal(third[1]))
 }

@@ -57,6 +57,7 @@ func TestChangesWithoutEffectAreRefused(t *testing.T) {
 	p.Expect(patch("wbc", machine, `{"deadlineSeconds":5}`)).To(MatchError(ContainSubstring("would have no effect")))
 	p.Expect(patch("wm", machine, `{"vsphere":{"cpus":8}}`)).To(MatchError(ContainSubstring("replace the Machine")))
 	p.Expect(patch("wm", machine, `{"providerID":"vsphere://other"}`)).To(MatchError(ContainSubstring("cannot change")))
+	p.Expect(patch("wbct", p.ConfigTemplate.Name, `{"template":{"spec":{"deadlineSeconds":5}}}`)).To(MatchError(ContainSubstring("create a copy")))
 	p.Expect(patch("wmt", p.MachineTemplate.Name, `{"template":{"spec":{"vsphere":{"cpus":8}}}}`)).To(MatchError(ContainSubstring("create a new template")))
 	p.Expect(patch("wm", machine, `{"identityRef":{"name":"rotated"}}`)).To(Succeed())
 }
