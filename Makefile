@@ -37,6 +37,10 @@ dev: tools build ## Stay up as the demo does, and rebuild and restart the manage
 test: tools ## Run the tests, the end-to-end tests too, and list any that were skipped
 	CAPW_REQUIRE_TOOLS=1 $(TOOLS)/bin/gotestsum --format standard-quiet -- -count 1 -p 1 -timeout 45m $(TESTFLAGS) ./...
 
+.PHONY: test-fast
+test-fast: tools ## Run the tests that start no cluster or simulated cloud
+	CAPW_REQUIRE_TOOLS=1 go test $(TESTFLAGS) $$(go list ./... | grep -Ev '/test/(demo|drivers|e2e|faults|hub|scale|singlevm)$$')
+
 .PHONY: test-pods
 test-pods: tools ## Follow the quick start with the managers in real pods (needs root)
 	@hack/test-pods.sh
