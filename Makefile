@@ -85,7 +85,7 @@ release-manifests: ## Build the components, metadata and flavors into out/
 .PHONY: image
 image: ## Build the manager's image into out/capw-manager.tar, or with PUSH=1 push it to IMAGE
 	@test -f '$(CA_BUNDLE)' || { echo 'Set CA_BUNDLE to a PEM file of root certificates.' >&2; exit 1; }
-	mkdir -p out
+	$(if $(filter 1,$(PUSH)),,mkdir -p out)
 	$(foreach arch,$(IMAGE_ARCHITECTURES),CGO_ENABLED=0 GOOS=linux GOARCH=$(arch) go build -ldflags -s -o bin/linux-$(arch)/manager ./cmd/manager;)
 	go run -C hack/tools/image . -name '$(IMAGE)' -ca-bundle '$(abspath $(CA_BUNDLE))' $(if $(filter 1,$(PUSH)),,-tarball '$(CURDIR)/out/capw-manager.tar') \
 		$(foreach arch,$(IMAGE_ARCHITECTURES),'$(arch)=$(CURDIR)/bin/linux-$(arch)/manager')

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 if ((EUID != 0)); then
   # shellcheck disable=SC2016
-  echo 'make test-pods needs root, for its namespaces and cgroups: sudo -E env "PATH=$PATH" make test-pods' >&2
+  echo 'make test-pods needs root, for its namespaces and cgroups: make tools build && sudo -E env "PATH=$PATH" make test-pods' >&2
   exit 1
 fi
 

@@ -25,8 +25,8 @@ type command struct {
 // option is a flag.
 type option struct{ short, kind, byDefault string }
 
-func askForHelp(ctx context.Context, folder string, path []string) (string, error) {
-	process := exec.CommandContext(ctx, filepath.Join(folder, "bin", path[0]), append(slices.Clone(path[1:]), "--help")...)
+func runProgram(ctx context.Context, folder string, path []string) (string, error) {
+	process := exec.CommandContext(ctx, filepath.Join(folder, "bin", path[0]), path[1:]...)
 	// A default must not show the caller's environment.
 	process.Env = []string{"HOME=~"}
 	output, err := process.CombinedOutput()
@@ -73,6 +73,20 @@ func parseHelp(help string, depth int) command {
 	return c
 }
 
+func (v version) describe(path []string) (command, error) {
+	help, err := v.run(slices.Concat(path, []string{"--help"}))
+	c := parseHelp(help, len(path))
+	if err != nil || path[0] != "capw" {
+		return c, err
+	}
+	// Help does not show which flags are marked as required. Completion offers those alone, if there are any.
+	offered, err := v.run(slices.Concat([]string{path[0], "__completeNoDesc"}, path[1:], []string{"--"}))
+	if marked := strings.Fields(offered); !slices.Contains(marked, "--help") {
+		c.requiredFlags = append(c.requiredFlags, slices.DeleteFunc(marked, func(word string) bool { return !strings.HasPrefix(word, "--") })...)
+	}
+	return c, err
+}
+
 func (b breaks) comparePrograms(before, now version) error {
 	documented, err := flagsInDocs(before.files)
 	all := func(string) bool { return true }
@@ -97,14 +111,14 @@ func flagsInDocs(files fs.FS) (map[string]bool, error) {
 
 // compareCommand goes down from a command that both versions have.
 func (b breaks) compareCommand(before, now version, path []string, isPromised func(flagName string) bool) error {
-	oldHelp, oldErr := before.help(path)
-	keptHelp, keptErr := now.help(path)
+	old, oldErr := before.describe(path)
+	kept, keptErr := now.describe(path)
 	if err := errors.Join(oldErr, keptErr); err != nil {
 		return err
 	}
-	name, old, kept := strings.Join(path, " "), parseHelp(oldHelp, len(path)), parseHelp(keptHelp, len(path))
+	name := strings.Join(path, " ")
 	if len(old.flags) == 0 {
-		return fmt.Errorf("the released %s lists no flag in its help, so there is nothing to compare:\n%s", name, oldHelp)
+		return fmt.Errorf("the released %s lists no flag in its help, so there is nothing to compare", name)
 	}
 	for _, alias := range missing(old.aliases, append(kept.aliases, path[len(path)-1])) {
 		b.add(name, "the alias %s is gone", alias)

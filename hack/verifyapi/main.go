@@ -21,7 +21,7 @@ func main() {
 		log.Fatal("Usage: verifyapi RELEASE CHECKOUT; make verify-api runs it")
 	}
 	tree := func(folder string) version {
-		return version{os.DirFS(folder), func(command []string) (string, error) { return askForHelp(context.Background(), folder, command) }}
+		return version{os.DirFS(folder), func(command []string) (string, error) { return runProgram(context.Background(), folder, command) }}
 	}
 	release := filepath.Base(flag.Arg(0))
 	if err := verify(release, tree(flag.Arg(0)), tree(flag.Arg(1))); err != nil {
@@ -33,8 +33,8 @@ func main() {
 // version is a release, or the checkout.
 type version struct {
 	files fs.FS
-	// help returns what a program, and perhaps one of its commands, prints for --help.
-	help func(command []string) (string, error)
+	// run returns what one of its programs prints for a command line.
+	run func(command []string) (string, error)
 }
 
 // breaks has, by the name that an upgrade step must give, what no longer works as it did.

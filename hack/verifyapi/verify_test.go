@@ -3,6 +3,7 @@ package main
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -80,8 +81,14 @@ func (s *sample) version() version {
 		}
 		var help strings.Builder
 		root := map[string]*cobra.Command{"capw": s.capw, "capw-hub": s.hub}[path[0]]
+		// A program starts anew each time, with no flag set.
+		if found, _, _ := root.Find(slices.DeleteFunc(slices.Clone(path[1:]), func(word string) bool { return strings.HasPrefix(word, "__") })); found.Flags().Lookup("help") != nil {
+			found.Flag("help").Changed = false
+			cobra.CheckErr(found.Flag("help").Value.Set("false"))
+		}
 		root.SetOut(&help)
-		root.SetArgs(append(path[1:len(path):len(path)], "--help"))
+		root.SetErr(&help)
+		root.SetArgs(path[1:])
 		err := root.Execute()
 		return help.String(), err
 	}}
@@ -143,6 +150,7 @@ func TestEachBreakNeedsItsStep(t *testing.T) {
 		{"capw attach", "the alias add", func(s *sample) { s.attach.Aliases = nil }},
 		{"capw attach", "it needs more arguments", func(s *sample) { s.attach.Use = "attach NAME SITE -f FILE" }},
 		{"capw attach --edge", "it is now required", func(s *sample) { s.attach.Use = "attach NAME -f FILE --edge" }},
+		{"capw attach --timeout", "it is now required", func(s *sample) { cobra.CheckErr(s.attach.MarkFlagRequired("timeout")) }},
 		{"capw attach --edge", "the flag is gone", func(s *sample) { s.attach.Flag("edge").Hidden = true }},
 		{"capw attach --filename", "it is no longer -f", func(s *sample) { s.attach.Flag("filename").Shorthand = "" }},
 		{"capw attach --edge", "its type", func(s *sample) { s.attach.Flag("edge").Value = s.attach.Flag("filename").Value }},

@@ -16,8 +16,6 @@ outside() {
     for file in cpuset.cpus cpuset.mems; do
       if [[ -f $hierarchy/$file ]]; then cat "$hierarchy/$file" >"$hierarchy/$group/$file"; fi
     done
-    # On a busy machine, the whole cluster would otherwise get the share of one process.
-    if [[ -f $hierarchy/$group/cpu.shares ]]; then echo 8192 >"$hierarchy/$group/cpu.shares"; fi
   done
   setpriv --pdeathsig KILL unshare --net --mount --pid --uts --ipc --fork --kill-child --mount-proc "$0" --enter "$group" "$@" &
   wait $!

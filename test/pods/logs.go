@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -47,10 +48,12 @@ var badLine = regexp.MustCompile(`.*(is forbidden: User|read-only file system|pa
 // checkManagerLogs finds what a manager got past by trying again or by doing without.
 func checkManagerLogs() error {
 	files, err := filepath.Glob(podLogs + "cap[iw]-*/manager/*.log")
-	if err != nil || len(files) < len(managers) {
-		return errors.Join(err, fmt.Errorf("%s lacks the managers' logs", podLogs))
+	errs := []error{err}
+	for _, m := range managers {
+		if !slices.ContainsFunc(files, func(file string) bool { return strings.HasPrefix(file, podLogs+m.namespace+"_") }) {
+			errs = append(errs, fmt.Errorf("%s lacks the log of the manager in %s", podLogs, m.namespace))
+		}
 	}
-	var errs []error
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if line := badLine.Find(text); line != nil {

@@ -44,7 +44,8 @@ func (r *reader) killedManagers() []note {
 	arm := func(ctx context.Context) error {
 		hosts = len(r.clouds.hosts.Hosts())
 		r.clouds.atNextBoot.Store(new(func() { killed <- r.killManagers(ctx) }))
-		return nil
+		// The kubelet removes the log of a pod that is gone.
+		return checkManagerLogs()
 	}
 	check := func(context.Context) error {
 		if booted := len(r.clouds.hosts.Hosts()) - hosts; booted != 1 {
