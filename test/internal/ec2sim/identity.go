@@ -15,7 +15,8 @@ import (
 
 const (
 	// Account is moto's default. OtherAccount has nothing in it.
-	Account      = "123456789012"
+	Account = "123456789012"
+	// OtherAccount has none of its VMs.
 	OtherAccount = "210987654321"
 
 	userARN = "arn:aws:iam::" + Account + ":user/capw"
