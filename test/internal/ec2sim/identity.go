@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// Account is moto's default. OtherAccount has nothing in it.
+	// Account is moto's default.
 	Account = "123456789012"
-	// OtherAccount has none of its VMs.
+	// OtherAccount has nothing in it.
 	OtherAccount = "210987654321"
 
 	userARN = "arn:aws:iam::" + Account + ":user/capw"
