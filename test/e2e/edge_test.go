@@ -143,6 +143,7 @@ func (p *edgePool) machineAnnotations() map[string]string { return p.machines()[
 func TestEdgeSiteRefusals(t *testing.T) {
 	t.Parallel()
 	p := newEdgePool(t, "edgebad", 1)
+	p.useOwnCluster(true)
 	p.idleHosts()
 	p.createSite()
 	for patch, refusal := range map[string]string{

@@ -103,7 +103,7 @@ func (s *scope) reachWorkload(ctx context.Context) (err error) {
 		return err
 	}
 	if s.openYurt, err = s.workload.runsOpenYurt(ctx); err != nil {
-		return fmt.Errorf("looking for OpenYurt, which takes the right to list and watch Deployments: %w", err)
+		return fmt.Errorf("looking for OpenYurt, which takes the rights of capw attach --edge: %w", err)
 	}
 	return nil
 }
