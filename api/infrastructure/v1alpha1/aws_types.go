@@ -53,24 +53,6 @@ type AWSMachine struct {
 	Options `json:",inline"`
 }
 
-// AWSImage is an AMI, by ID or by release.
-//
-// +kubebuilder:validation:XValidation:rule="!has(self.id) || !(has(self.release) || has(self.installation) || has(self.variant))",message="set id, or release, installation and variant, not both"
-type AWSImage struct {
-	StockImage `json:",inline"`
-
-	// variant is EKS for the EKS-optimized AMI of the Machine's Kubernetes version. Default: Base.
-	// +optional
-	// +kubebuilder:validation:Enum=Base;EKS
-	Variant string `json:"variant,omitempty"`
-
-	// id of a Windows AMI.
-	// +optional
-	// +kubebuilder:validation:Pattern=`^ami-[0-9a-f]+$`
-	// +kubebuilder:validation:MaxLength=64
-	ID string `json:"id,omitempty"`
-}
-
 // AWSVolume is an EBS volume.
 type AWSVolume struct {
 	// sizeGiB of the volume.

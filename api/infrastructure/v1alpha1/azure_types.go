@@ -87,24 +87,6 @@ type AzureMachine struct {
 	Options `json:",inline"`
 }
 
-// AzureImage is an image by release, URN or ID.
-//
-// +kubebuilder:validation:XValidation:rule="[has(self.id), has(self.urn), has(self.release) || has(self.installation)].filter(given, given).size() <= 1",message="set only one of id, urn, and release with installation"
-type AzureImage struct {
-	StockImage `json:",inline"`
-
-	// urn is a marketplace image, as publisher:offer:sku:version. The version latest is looked up like a release.
-	// +optional
-	// +kubebuilder:validation:MaxLength=512
-	URN string `json:"urn,omitempty"`
-
-	// id is the resource ID of a gallery image or one of its versions, or of a managed image. Without a version, the
-	// latest is looked up like a release.
-	// +optional
-	// +kubebuilder:validation:MaxLength=512
-	ID string `json:"id,omitempty"`
-}
-
 // AzureDisk is a managed disk.
 type AzureDisk struct {
 	// sizeGiB of the disk.

@@ -1,19 +1,5 @@
 package v1alpha1
 
-// StockImage is one of the images that a cloud publishes. Its newest version is looked up once for each MachineSet and
-// region, and then kept until the cloud withdraws it.
-type StockImage struct {
-	// release of Windows Server. Default: "2022".
-	// +optional
-	// +kubebuilder:validation:Enum="2019";"2022";"2025"
-	Release string `json:"release,omitempty"`
-
-	// installation is Full for the desktop. Default: Core.
-	// +optional
-	// +kubebuilder:validation:Enum=Core;Full
-	Installation string `json:"installation,omitempty"`
-}
-
 // Options are those that AWS and Azure share.
 type Options struct {
 	// spot asks for spare capacity, which the cloud may take back.

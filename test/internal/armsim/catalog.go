@@ -2,7 +2,6 @@ package armsim
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -23,12 +22,6 @@ const (
 // DeprecatedVersion is one of the default image that can be read, and makes no VM.
 const DeprecatedVersion = "20348.768.220609"
 
-// Sizes that this subscription may not have, anywhere or in zone 2. Every size is listed for the zones 1 to 3.
-const (
-	ClosedSize       = "Standard_E2s_v3"
-	PartlyClosedSize = "Standard_E2s_v5"
-)
-
 // marketplace lists versions as Azure does, in the order of their text, so the last is not the newest.
 var marketplace = map[string][]string{
 	defaultSKU: {"20348.4052.250808", DeprecatedVersion, "20348.887.220806"},
@@ -46,17 +39,6 @@ var gallery = []struct {
 	name, region string
 	excluded     bool
 }{{"1.9.0", "West Europe", false}, {"2.0.0", "West Europe", true}, {"1.10.0", "West Europe", false}, {"3.0.0", "East US", false}}
-
-var sizes = map[string]map[string]string{
-	"Standard_B2s":         {"vCPUs": "2", "MemoryGB": "4", "AcceleratedNetworkingEnabled": "False"},
-	"Standard_D2ps_v5":     {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "Arm64"},
-	Size:                   {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True"},
-	"Standard_D4s_v5":      {"vCPUs": "4", "MemoryGB": "16", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True"},
-	"Standard_D2s_v3":      {"vCPUs": "2", "MemoryGB": "8", "AcceleratedNetworkingEnabled": "True"},
-	ClosedSize:             {"vCPUs": "2", "MemoryGB": "8"},
-	PartlyClosedSize:       {"vCPUs": "2", "MemoryGB": "16"},
-	"Standard_NC4as_T4_v3": {"vCPUs": "4", "MemoryGB": "28", "GPUs": "1"},
-}
 
 func (a *ARM) versions(publisher, offer, sku string) []string {
 	key := strings.ToLower(publisher + ":" + offer + ":" + sku)
@@ -153,36 +135,6 @@ func (c *call) versionServer() policy.Transporter {
 	return fake.NewGalleryImageVersionsServerTransport(&fake.GalleryImageVersionsServer{
 		NewListByGalleryImagePager: func(_, _, _ string, _ *compute.GalleryImageVersionsClientListByGalleryImageOptions) azfake.PagerResponder[response] {
 			return page(c, versions, func(items []*compute.GalleryImageVersion, next *string) (r response) {
-				r.Value, r.NextLink = items, next
-				return r
-			})
-		},
-	})
-}
-
-func (c *call) sizeServer() policy.Transporter {
-	var skus []*compute.ResourceSKU
-	for _, size := range slices.Sorted(maps.Keys(sizes)) {
-		sku := &compute.ResourceSKU{Name: &size, ResourceType: new("virtualMachines")}
-		sku.LocationInfo = []*compute.ResourceSKULocationInfo{{Location: new(Location), Zones: []*string{new("3"), new("1"), new("2")}}}
-		restriction := &compute.ResourceSKURestrictions{
-			Type: new(compute.ResourceSKURestrictionsTypeLocation), ReasonCode: new(compute.ResourceSKURestrictionsReasonCodeNotAvailableForSubscription),
-			Values: []*string{new(Location)}, RestrictionInfo: &compute.ResourceSKURestrictionInfo{Locations: []*string{new(Location)}},
-		}
-		if size == PartlyClosedSize {
-			restriction.Type, restriction.RestrictionInfo.Zones = new(compute.ResourceSKURestrictionsTypeZone), []*string{new("2")}
-		}
-		if size == ClosedSize || size == PartlyClosedSize {
-			sku.Restrictions = append(sku.Restrictions, restriction)
-		}
-		for name, text := range sizes[size] {
-			sku.Capabilities = append(sku.Capabilities, &compute.ResourceSKUCapabilities{Name: &name, Value: &text})
-		}
-		skus = append(skus, sku)
-	}
-	return fake.NewResourceSKUsServerTransport(&fake.ResourceSKUsServer{
-		NewListPager: func(*compute.ResourceSKUsClientListOptions) azfake.PagerResponder[compute.ResourceSKUsClientListResponse] {
-			return page(c, skus, func(items []*compute.ResourceSKU, next *string) (r compute.ResourceSKUsClientListResponse) {
 				r.Value, r.NextLink = items, next
 				return r
 			})
