@@ -124,7 +124,7 @@ lint: tools ## Run golangci-lint and go vet
 .PHONY: generate
 generate: tools ## Rewrite the generated code and manifests
 	$(CONTROLLER_GEN) object paths=./api/... paths=./exp/api/...
-	$(call manifests,bootstrap,./controllers/windowsbootstrapconfig;./controllers/podnetwork;./exp/edge/...)
+	$(call manifests,bootstrap,./controllers/windowsbootstrapconfig;./controllers/podnetwork;./controllers/interruptions;./exp/edge/...)
 	$(call manifests,infrastructure,./controllers/windowsmachine;./controllers/windowsmachinetemplate;./internal/cloud/placement;./controllers/windowsattachedcluster;./exp/host/...)
 	hack/build-flavors.sh
 	go run ./hack/gendocs

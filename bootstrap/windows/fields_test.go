@@ -64,6 +64,7 @@ var changes = map[string]string{
 	"time.zone":             `time: {zone: <UTC|UTC+12>}`, "time.ntpServers": `time: {ntpServers: [<a|b>]}`,
 	"logs.maxSizeMiB": `logs: {maxSizeMiB: <1|2>}`, "logs.maxFiles": `logs: {maxFiles: <1|2>}`,
 	"health.probe": `health: {probe: <Required|Disabled>}`, "health.repair": `health: {probe: Required, repair: [<RestartNetwork|Reboot>]}`,
+	"interruptions.spot": `interruptions: {spot: <Drain|Ignore>}`, "interruptions.maintenance": `interruptions: {maintenance: <Drain|Ignore>}`,
 	"addons.name": `addons: [{name: <csi-proxy|windows-exporter>}]`, "addons.version": `addons: [{name: windows-exporter, version: 1.0.<0|1>}]`,
 	"addons.clientCA": `addons: [{name: windows-exporter, clientCA: "<CERT|CERTCERT>"}]`,
 

@@ -11,8 +11,10 @@ import (
 func (n *node) mergedKubeletConfig() (plan.Table, error) {
 	ours, oursErr := plan.SetFields(n.kubeletConfiguration())
 	theirs, theirsErr := settings.DecodeKubeletConfig(n.Spec.Kubelet.Config)
+	shutdown, shutdownErr := n.gracefulShutdown(theirs)
+	merge(ours, shutdown)
 	merge(ours, theirs)
-	return ours, errors.Join(oursErr, theirsErr)
+	return ours, errors.Join(oursErr, theirsErr, shutdownErr)
 }
 
 func merge(into, from plan.Table) {

@@ -59,12 +59,16 @@ func (n *node) plan() (*plan.Plan, error) {
 		kubelet := n.kubeletStep(p)
 		beforeKubelet, afterKubelet := pods.Steps(p)
 		join = slices.Concat(beforeKubelet, n.extensionSteps(p), n.clientCASteps(p), []plan.Step{kubelet}, afterKubelet)
+		// The plugin none downloads no more than it is asked to. Every other has the tool for kube-proxy's condition.
+		if p.StatusTool == nil && (len(n.Spec.Health.Repair) > 0 || settings.AsksForDrain(&n.Spec)) {
+			pods.AddStatusTool(p)
+		}
 	}
 	if len(p.WatchedServices) > 0 {
 		p.Needs("health.ps1")
 	}
 	addons := n.addonSteps(p)
-	p.Steps = slices.Concat(n.hostSteps(p), n.fileSteps(p), runtime, n.identitySteps(p), n.preJoinSteps(p), join, pods.PodRuleSteps(p), n.repairSteps(p), addons, n.postJoinSteps(p))
+	p.Steps = slices.Concat(n.hostSteps(p), n.fileSteps(p), runtime, n.identitySteps(p), n.preJoinSteps(p), join, n.noticeSteps(p), pods.PodRuleSteps(p), n.repairSteps(p), addons, n.postJoinSteps(p))
 	p.Steps = slices.Insert(p.Steps, 1, n.snapshotSteps(p)...)
 	if n.ExistingHost {
 		record(p)

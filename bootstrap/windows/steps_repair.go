@@ -2,7 +2,6 @@ package windows
 
 import (
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
-	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/download"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/layout"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/plan"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
@@ -30,10 +29,6 @@ func (n *node) repairSteps(p *plan.Plan) []plan.Step {
 	requests := eksRepairAction{Annotation: bootstrapv1.RepairRequestAnnotation, Allowed: n.Spec.Health.Repair}
 	if settings.IsEKS(&n.Spec) {
 		return []plan.Step{{Name: "repair", When: plan.Kept, Do: requests}}
-	}
-	// Every other plugin has it for kube-proxy's condition.
-	if n.Spec.Network.Plugin == bootstrapv1.NetworkNone {
-		download.Add(p, &n.Spec, download.Kubectl(n.kubernetes))
 	}
 	read := plan.Probe{Path: layout.KubectlExe, Arguments: []string{"--kubeconfig", layout.KubeletKubeconfig, "--request-timeout=5s", "get", "--raw"}}
 	return []plan.Step{{Name: "repair", When: plan.Kept, Do: repairAction{requests, read}}}

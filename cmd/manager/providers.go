@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/capw-project/cluster-api-provider-windows/controllers/interruptions"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/podnetwork"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/windowsattachedcluster"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/windowsbootstrapconfig"
@@ -65,7 +66,7 @@ func setupBootstrap(ctx context.Context, manager ctrl.Manager, s *settings) erro
 	if err != nil {
 		return err
 	}
-	if err := podnetwork.Setup(manager, clusters, s.controllers); err != nil {
+	if err := errors.Join(podnetwork.Setup(manager, clusters, s.controllers), interruptions.Setup(manager, clusters, s.controllers)); err != nil {
 		return err
 	}
 	var extender windowsbootstrapconfig.Extender

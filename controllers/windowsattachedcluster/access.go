@@ -73,7 +73,7 @@ func (r *clusterReconciler) renew(ctx context.Context, attached *infrav1.Windows
 
 func missingRights(condition string, missing workload.MissingRightsError) error {
 	if !missing.StopsMachines {
-		return reconciler.Failed(condition, infrav1.OutdatedRightsReason, "Some checks or edge sites cannot work: %v", missing).RetryAfter(rightsInterval)
+		return reconciler.Failed(condition, infrav1.OutdatedRightsReason, "Some checks, logs or edge sites cannot work: %v", missing).RetryAfter(rightsInterval)
 	}
 	return reconciler.Failed(condition, infrav1.MissingRightsReason, "Machines cannot join or leave: %v", missing).RetryAfter(retryAfter)
 }

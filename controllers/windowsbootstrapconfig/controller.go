@@ -99,6 +99,7 @@ func (r *configReconciler) reconcile(ctx context.Context, p *pass) (err error) {
 		return err
 	}
 	defer s.showPodNetwork()
+	defer s.noteFirstReady()
 	return s.followNode(ctx)
 }
 

@@ -21,12 +21,13 @@ const (
 )
 
 // keepSnapshot copies the logs that a failed node has put into its Secret, which goes with the token. Once the node
-// has bootstrapped, they are out of date. It never fails its caller.
+// has bootstrapped, they are out of date, and those of a later outage are copied as its Machine goes. It never fails its caller.
 func (s *scope) keepSnapshot(ctx context.Context) {
-	if s.config.Status.Token == nil {
+	hasToken, hasJoined := s.config.Status.Token != nil, s.outcome() == bootstrapv1.BootstrappedReason
+	if !hasToken && (!hasJoined || !s.machineIsGoing()) {
 		return
 	}
-	if s.outcome() == bootstrapv1.BootstrappedReason {
+	if hasToken && hasJoined {
 		if err := evidence.Forget(ctx, s.live, s.client, client.ObjectKeyFromObject(s.machine), workload.ID(s.config)); err != nil {
 			ctrl.LoggerFrom(ctx).Info("Could not delete the logs of an earlier failure", "error", err.Error())
 		}

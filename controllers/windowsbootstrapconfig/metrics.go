@@ -27,7 +27,7 @@ var (
 
 	knownSteps = strings.Fields(`payload host record disk vmware-tools proxy proxy-login trust time features ssh download install firewall
 		rename domain reboot files runtime pull identity preJoin address switch route eks iam service-proxy addresses capw-hub client-ca kubelet network watch kube-proxy
-		cni pod-rules ports repair addon postJoin snapshot`)
+		cni pod-rules ports repair addon postJoin snapshot notices`)
 )
 
 func registerMetrics() error {

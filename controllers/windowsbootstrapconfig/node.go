@@ -75,6 +75,7 @@ func (s *scope) visitWorkload(ctx context.Context) error {
 	if nodeName == "" {
 		return nil
 	}
+	s.inviteSnapshots(ctx, objects, nodeName)
 	held, err := objects.ApproveNode(ctx, nodeName, s.machine.Status.Addresses, func() (*workload.Reserved, error) { return s.reserved(ctx) })
 	// Until the cloud has told the addresses, a serving request is early, not wrong.
 	if len(s.machine.Status.Addresses) > 0 {

@@ -121,6 +121,6 @@ func TestEachChangeOfReasonIsOneLineOfTheLog(t *testing.T) {
 		w.join()
 		const owners, vm = `"Cluster"=\{"name"="prod".*"Machine"=\{"name"="win"`, `.*"VM"="fake://win".*`
 		w.Expect(w.logs).To(HaveExactElements(MatchRegexp(owners+".*WaitingForVM"), MatchRegexp(owners+vm+"WaitingForReport"), MatchRegexp(owners+vm+"StepRunning"),
-			MatchRegexp("Approved.*"+owners+vm), MatchRegexp(owners+vm+`"reason"="Bootstrapped"`)))
+			MatchRegexp("Approved.*"+owners+vm), MatchRegexp(owners+vm+`"reason"="Bootstrapped"`), MatchRegexp("NodeHasBeenReady")))
 	})
 }

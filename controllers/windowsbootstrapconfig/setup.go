@@ -56,7 +56,7 @@ func Setup(ctx context.Context, manager ctrl.Manager, clusters clustercache.Clus
 		WithOptions(loop.InLanes(nil)).
 		For(&bootstrapv1.WindowsBootstrapConfig{}).
 		Owns(&corev1.Secret{}).
-		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(configOf), builder.WithPredicates(predicate.Or(reconciler.MachineChanged(), vmWent(), vmWasLost(), podNetworkChanged()))).
+		Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(configOf), builder.WithPredicates(predicate.Or(reconciler.MachineChanged(), vmWent(), vmWasLost(), podNetworkChanged(), nodeReadinessChanged()))).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(inCluster), builder.WithPredicates(reconciler.ClusterChanged())).
 		WatchesRawSource(clusters.GetClusterSource(controllerName, inCluster)).
 		Build(loop)

@@ -39,7 +39,7 @@ func trim(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:
 		node := &corev1.Node{ObjectMeta: identity(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}, Status: corev1.NodeStatus{Addresses: o.Status.Addresses}}
-		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: Readiness(o)}}
+		node.Status.Conditions = append([]corev1.NodeCondition{{Type: corev1.NodeReady, Status: Readiness(o)}}, NoticeOf(o).trimmed()...)
 		if value, isEdge := o.Labels[edgeWorkerLabel]; isEdge {
 			node.Labels = map[string]string{edgeWorkerLabel: value}
 		}

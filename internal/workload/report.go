@@ -18,7 +18,7 @@ import (
 const (
 	reportKey      = "report"
 	maxReportBytes = 64 << 10
-	// A snapshot is the logs of a node that has failed or waits. The package evidence opens it.
+	// A snapshot is the logs of a node that is at work, has failed or is not Ready. The package evidence opens it.
 	snapshotKey      = "snapshot"
 	maxSnapshotBytes = 256 << 10
 
@@ -67,9 +67,13 @@ func parseReport(text string) (*bootstrapv1.Progress, error) {
 	if len(text) > maxReportBytes || json.Unmarshal([]byte(text), &report) != nil || !isStepName(report.Step) || !slices.Contains(states, report.State) {
 		return nil, ErrInvalidReport
 	}
-	message, tail := Printable(report.Message), Printable(report.LogTail)
-	report.Message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
-	report.LogTail = strings.ToValidUTF8(tail[max(0, len(tail)-maxLogTail):], "")
+	// Cuts keep whole words and lines, since capw knows some secrets only by what stands before or after them.
+	if report.Message = Printable(report.Message); len(report.Message) > maxMessage {
+		report.Message = report.Message[:max(0, strings.LastIndexAny(report.Message[:maxMessage+1], " \t\n"))]
+	}
+	if report.LogTail = Printable(report.LogTail); len(report.LogTail) > maxLogTail {
+		_, report.LogTail, _ = strings.Cut(report.LogTail[len(report.LogTail)-maxLogTail-1:], "\n")
+	}
 	report.Steps = slices.DeleteFunc(report.Steps, func(s bootstrapv1.StepTime) bool { return !isStepName(s.Name) || s.Seconds < 0 })
 	report.Steps = report.Steps[:min(len(report.Steps), maxSteps)]
 	return &report, nil

@@ -19,7 +19,7 @@ func TestReportIsCleaned(t *testing.T) {
 		testToken, base64.StdEncoding.EncodeToString([]byte(testToken)), strings.Repeat("é", 5000)))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(report.Message).To(Equal("[2Jbad [hidden] [hidden]"))
-	g.Expect(report.LogTail).To(HaveSuffix("é\nlast"))
+	g.Expect(report.LogTail).To(Equal("last"))
 
 	for _, text := range []string{"null", "[]", `{"step":"a","state":"Fine"}`, `{"step":"a b","state":"Done"}`, `{"step":"a","state":"Done","steps":1}`} {
 		g.Expect(parseReport(text)).Error().To(MatchError(ErrInvalidReport), text)
@@ -62,4 +62,18 @@ func FuzzTokenStaysHidden(f *testing.F) {
 			t.Fatalf("%+v", report)
 		}
 	})
+}
+
+// Whoever shows a report knows some secrets only by what stands before or after them.
+func TestACutLeavesNoHalfOfASecret(t *testing.T) {
+	g, filler := NewWithT(t), strings.Repeat("é", (maxLogTail-8)/2)
+	encoded, err := json.Marshal(map[string]string{
+		"step": "a", "state": "Failed", "logTail": "password=marker\n" + filler,
+		"message": strings.Repeat("x", maxMessage-20) + " https://user:marker@example.com",
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	report, err := parseReport(string(encoded))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(report.LogTail).To(Equal(filler))
+	g.Expect(report.Message).To(Equal(strings.Repeat("x", maxMessage-20)))
 }

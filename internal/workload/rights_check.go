@@ -17,7 +17,7 @@ import (
 
 // MissingRightsError names each right that a kubeconfig lacks.
 type MissingRightsError struct {
-	// StopsMachines is false if only checks or edge sites need the rights.
+	// StopsMachines is false if only checks, logs or edge sites need the rights.
 	StopsMachines bool
 
 	rights []string
@@ -48,9 +48,9 @@ func CheckRights(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	missing := MissingRightsError{fix: "grant that, or for an attached cluster run capw attach again"}
-	var optional []rbacv1.PolicyRule
+	var optional, forLogs []rbacv1.PolicyRule
 	if ReadAccessToken(config.BearerToken) != nil {
-		optional, missing.fix = factRights(), "run capw attach again"
+		optional, forLogs, missing.fix = factRights(), snapshotRights(), "run capw attach again"
 		// Only --edge gives this one.
 		if isEdge, _ := validation.Covers(everywhere, []rbacv1.PolicyRule{allow("patch", "", "pods/status")}); isEdge {
 			optional, missing.fix = append(optional, edgeRights()...), "run capw attach again, with --edge"
@@ -59,8 +59,12 @@ func CheckRights(ctx context.Context, config *rest.Config) error {
 	ofMachines, machinesErr := deniedRights(ctx, reviews, "", everywhere, machineRights())
 	ofNamespace, namespaceErr := deniedRights(ctx, reviews, namespace, local, namespaceRights())
 	others, othersErr := deniedRights(ctx, reviews, "", everywhere, optional)
-	missing.rights, missing.StopsMachines = slices.Concat(ofMachines, ofNamespace, others), len(ofMachines)+len(ofNamespace) > 0
-	if err := cmp.Or(machinesErr, namespaceErr, othersErr); err != nil || len(missing.rights) == 0 {
+	ofLogs, logsErr := deniedRights(ctx, reviews, namespace, local, forLogs)
+	if len(ofLogs) > 0 {
+		ofLogs[len(ofLogs)-1] += ", without which nodes send no logs"
+	}
+	missing.rights, missing.StopsMachines = slices.Concat(ofMachines, ofNamespace, others, ofLogs), len(ofMachines)+len(ofNamespace) > 0
+	if err := cmp.Or(machinesErr, namespaceErr, othersErr, logsErr); err != nil || len(missing.rights) == 0 {
 		return err
 	}
 	return missing

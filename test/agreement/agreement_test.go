@@ -26,16 +26,22 @@ func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(
 
 // filesOf renders a node that a controller watches over.
 func filesOf(g Gomega, kubernetes string, runtime bootstrapv1.Runtime) map[string][]byte {
-	ca, err := kube.NewAuthority()
+	output, err := render(kubernetes, runtime, bootstrapv1.Kubelet{})
 	g.Expect(err).NotTo(HaveOccurred())
-	output, err := windows.Render(windows.Input{
+	return output.Files
+}
+
+func render(kubernetes string, runtime bootstrapv1.Runtime, kubelet bootstrapv1.Kubelet) (*windows.Output, error) {
+	ca, err := kube.NewAuthority()
+	if err != nil {
+		return nil, err
+	}
+	return windows.Render(windows.Input{
 		MachineName: "win-1", KubernetesVersion: kubernetes, CACert: ca.Cert, Token: "unused",
 		Controller: &windows.ControllerObjects{Namespace: "a", ReportConfigMap: "a", PayloadSecret: "a"},
 		Spec: bootstrapv1.WindowsBootstrapConfigSpec{
-			Platform: bootstrapv1.PlatformNone, Runtime: runtime, Network: bootstrapv1.Network{Plugin: bootstrapv1.NetworkNone},
+			Platform: bootstrapv1.PlatformNone, Runtime: runtime, Kubelet: kubelet, Network: bootstrapv1.Network{Plugin: bootstrapv1.NetworkNone},
 			Cluster: bootstrapv1.Cluster{APIServer: "https://api.example.com", ServiceCIDRs: []string{kube.ServiceCIDR}, DNSIPs: []string{kube.DNSIP}, DNSDomain: "cluster.local"},
 		},
 	})
-	g.Expect(err).NotTo(HaveOccurred())
-	return output.Files
 }

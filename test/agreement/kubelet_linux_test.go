@@ -19,6 +19,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
@@ -68,13 +69,26 @@ func (k *kubelet) run(ctx context.Context, arguments ...string) string {
 	return string(output)
 }
 
+// configWith is the file that a node would get. For settings that CAPW refuses, they are merged over its own.
+func (k *kubelet) configWith(theirs []byte, args []bootstrapv1.Arg) ([]byte, error) {
+	if output, err := render(k.version, bootstrapv1.Runtime{}, bootstrapv1.Kubelet{Config: &runtime.RawExtension{Raw: theirs}, ExtraArgs: args}); err == nil {
+		return yaml.YAMLToJSON(output.Files[`C:\k\kubelet-config.yaml`])
+	}
+	// CAPW's periods yield to any of the user's.
+	ours, err := jsonpatch.MergePatch(k.config, []byte(`{"shutdownGracePeriod": null, "shutdownGracePeriodCriticalPods": null}`))
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch(ours, theirs)
+}
+
 // refusal is what the kubelet says, or nothing if it got as far as the kubeconfig.
 func (k *kubelet) refusal(ctx context.Context, name string, s settings) (string, error) {
 	theirs, err := json.Marshal(s.config)
 	if err != nil {
 		return "", err
 	}
-	config, err := jsonpatch.MergePatch(k.config, theirs)
+	config, err := k.configWith(theirs, s.args)
 	if err != nil {
 		return "", err
 	}

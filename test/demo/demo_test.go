@@ -47,6 +47,13 @@ func TestShellUsesTheDemoAsAnInstallation(t *testing.T) {
 	g.Expect(shell("simulate break-network absent 2>&1 || echo $?")).To(MatchRegexp(`not found; kubectl get machines .*\n1\n$`))
 	g.Expect(shell("simulate break-network " + broken)).To(ContainSubstring("lost its load balancers"))
 
+	warned := strings.Fields(machines)[3]
+	g.Expect(shell("simulate interrupt " + warned + " spot 2>&1 || echo $?")).To(MatchRegexp(`is no spot VM; .*\n1\n$`))
+	g.Expect(shell("simulate interrupt " + warned)).To(ContainSubstring("maintenance notice: Reboot in 15m"))
+	g.Eventually(shell, "1m", "1s").WithArguments("kubectl describe machine " + warned).Should(ContainSubstring("WindowsInterruption"))
+	g.Expect(shell("simulate interrupt " + warned + " cancel")).To(ContainSubstring("no notice now"))
+	g.Eventually(shell, "1m", "1s").WithArguments("kubectl describe machine " + warned).ShouldNot(ContainSubstring("WindowsInterruption"))
+
 	g.Expect(shell("capw check win")).To(MatchRegexp(`cloud +pass`))
 	g.Expect(shell("capw orphans")).NotTo(ContainSubstring("win-"))
 	g.Expect(shell("capw pool iis --credentials-secret azure >iis.yaml && capw check -f iis.yaml")).To(MatchRegexp(`cloud +pass`))

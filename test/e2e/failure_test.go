@@ -24,11 +24,22 @@ func TestFailedStepIsExplainedOnTheMachine(t *testing.T) {
 	p.Credentials.StringData["licence"] = password
 	source := bootstrapv1.ContentSource{Secret: bootstrapv1.KeyReference{Name: p.Credentials.Name, Key: "licence"}}
 	p.config.Files = []bootstrapv1.File{{Path: `C:\agent\licence`, Content: bootstrapv1.Content{ContentFrom: source}}}
-	p.config.PreJoin = []bootstrapv1.PreJoinHook{{Hook: bootstrapv1.Hook{Name: "count", Script: `Add-Content C:\agent\runs x`}}}
+	p.config.PreJoin = []bootstrapv1.PreJoinHook{{Hook: bootstrapv1.Hook{Name: "count", Script: `Add-Content C:\agent\runs x
+"Waiting with $(Get-Content C:\agent\licence)"
+while (-not (Test-Path C:\go-on)) { Start-Sleep -Seconds 1 }`}}}
 	p.config.PostJoin = []bootstrapv1.Hook{{Name: "agent", Script: `1..300 | ForEach-Object { "Line of output $_" }
 Write-Output "Activating with $(Get-Content C:\agent\licence) and $(Get-Content C:\ProgramData\capw\token)"
 if (-not (Test-Path C:\agent\fixed)) { throw 'The licence server said no' }`}}
 	p.create()
+
+	t.Log("The log comes while a hook hangs")
+	hanging := p.awaitBootstrap("Step preJoin/count is running")[0].Name
+	p.Eventually(p.hosts()[0].Logs).Should(ContainSubstring("Waiting with"))
+	p.Eventually(func() operatorResult {
+		p.hosts()[0].PassMinute()
+		return o.capw("logs", hanging, "--workload-kubeconfig", p.Workload.Kubeconfig)
+	}).WithPolling(5 * time.Second).WithTimeout(2 * time.Minute).Should(exitsWith(0, `(?s)Step preJoin/count\n.*Waiting with \[hidden\]`))
+	p.Expect(p.hosts()[0].Write(`C:\go-on`, nil)).To(Succeed())
 
 	machine := p.awaitBootstrap("^False StepFailed")[0]
 	p.Expect(p.kubectl("describe", "machine", machine.Name)).To(And(
@@ -59,11 +70,13 @@ if (-not (Test-Path C:\agent\fixed)) { throw 'The licence server said no' }`}}
 	p.Expect(host.Write(`C:\agent\fixed`, nil)).To(Succeed())
 	host.Reboot()
 	p.awaitBootstrap("^True")
+	p.Expect(host.Has(`C:\var\log\capw\snapshot.gz`)).To(BeTrue(), "the log is there from the moment of the join")
 	p.Eventually(taints).Should(BeEmpty())
 	p.Expect(string(host.Read(`C:\agent\runs`))).To(Equal("x\n"))
 	p.Expect(os.ReadDir(host.Path(`C:\agent`))).To(HaveLen(3))
 
 	checkLogsOfJoinedNode(p, o, machine.Name, host, password, wholeLog)
+	checkLogsOfDeadKubelet(p, o, machine.Name, host, password)
 
 	t.Log("A namespace goes, though its WindowsMachine cannot be deleted before its Machine")
 	p.kubectl("delete", "namespace", p.Namespace(), "--timeout=3m")

@@ -78,6 +78,21 @@ func checkLogsOfJoinedNode(p *pool, o *operator, machine string, host *winhost.H
 	p.Expect(o.bundle(machine, viewer...)).To(And(HaveKeyWithValue("missing.txt", ContainSubstring("nodes/proxy")), HaveKey("objects/node.yaml")))
 }
 
+func checkLogsOfDeadKubelet(p *pool, o *operator, machine string, host *winhost.Host, secret string) {
+	p.t.Log("A node whose kubelet is down sends its logs")
+	host.Break("kubelet")
+	// This spares the wait for the node controller.
+	silent := mergePatch(`{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}`)
+	p.Eventually(host.Arguments).WithArguments("kubelet").Should(BeNil())
+	p.Expect(p.Workload.Status().Patch(p.t.Context(), p.node(host.ComputerName()), silent)).To(Succeed())
+	logs := func() operatorResult {
+		return o.capw("logs", machine, "--workload-kubeconfig", p.Workload.Kubeconfig, "--service", "kubelet")
+	}
+	p.Eventually(logs).WithPolling(5 * time.Second).WithTimeout(3 * time.Minute).Should(exitsWith(0, `now with \[hidden\]`))
+	p.Expect(logs().Stderr).To(ContainSubstring("from a snapshot"))
+	expectClean(p, o.bundle(machine, "--workload-kubeconfig", p.Workload.Kubeconfig), secret)
+}
+
 func TestANodeThatCannotReachItsServerSaysSoOnTheConsole(t *testing.T) {
 	t.Parallel()
 	for cloud, screenshot := range map[string]string{"aws": "cloud/screenshot.jpg", "azure": "cloud/screenshot.bmp", "vsphere": "cloud/screenshot.png"} {

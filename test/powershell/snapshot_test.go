@@ -67,18 +67,20 @@ func TestSnapshotsAreTakenOnlyWhenDue(t *testing.T) {
 	NewWithT(t).Expect(withSnapshot(t, `
 $LogFile, $TokenFile, $step, $Kept = 'log', 'token', @{ name = 'snapshot' }, @{ steps = @() }
 function Publish-Snapshot { 'taken' }
+function Register-BootTask {}
+function Send-OutageSnapshot {}
 function Show-After([int]$Seconds) { $Snapshot.taken = [DateTime]::UtcNow.AddSeconds(-$Seconds); "$Seconds$(Invoke-SnapshotStep $step)" }
 Set-Content log, token a
 Show-After 999
 $Kept.steps += $step
-Show-After 100; Show-After 121
+Show-After 121
 $State.done = $true
 Show-After 998
 Remove-Item token
 Show-After 0; Show-After 280; Show-After 301
 Add-Content log b
 Show-After 10; Show-After 31
-`)).To(Equal([]string{"999", "100", "121taken", "998", "0taken", "280", "301taken", "10", "31taken"}))
+`)).To(Equal([]string{"999", "121", "998", "0taken", "280", "301taken", "10", "31taken"}))
 }
 
 func TestACutLeavesNoHalfLine(t *testing.T) {
@@ -107,4 +109,49 @@ function Show-LostReport { $null = $shown.Add($answer) }
 foreach ($answer in 403, 200, 401, 403, 404, 503) { $null = Send-Report @{} }
 $shown
 `, "api.ps1")).To(Equal([]string{"403", "503"}))
+}
+
+func TestAReportKeepsWholeLinesAndWords(t *testing.T) {
+	NewWithT(t).Expect(withFunctions(t, `
+$Secrets, $StepLog = @(), @('password=marker', ('x' * 3992))
+$report = New-FailureReport a (('y' * 980) + ' https://user:marker@example.com')
+$report.logTail -replace 'x+', 'x'
+$report.message -replace 'y+', 'y'
+$StepLog = 'short', 'lines'
+$report = New-FailureReport a 'all words'
+$report.logTail, $report.message
+`, "core.ps1")).To(Equal([]string{"x", "y", "short", "lines", "all", "words"}))
+}
+
+func TestOnlyANodeThatIsNotReadySendsItsLogs(t *testing.T) {
+	NewWithT(t).Expect(withSnapshot(t, `
+$State.done, $Plan.statusTool, $Access.snapshotPath, $Snapshot.pause, $Snapshot.isRefused = $true, 'kubectl', '/api/v1/namespaces/system/secrets/own', 30, $false
+function Write-Log { [Console]::WriteLine('logged') }
+function Read-Node { ConvertTo-Json @{ conditions = @([ordered]@{ type = 'Other'; status = 'True' }, [ordered]@{ type = 'Ready'; status = $ready }) } }
+function Send-NodeSecret([string]$File) {
+    if ($Answers.status -ne 200) { throw 'Forbidden' }
+    $secret = ConvertFrom-Json (Read-Text $File)
+    "$($secret.metadata.namespace)/$($secret.metadata.name)"
+}
+function Show-After([int]$Seconds) { $Snapshot.looked = [DateTime]::UtcNow.AddSeconds(-$Seconds); "$Seconds$(Send-OutageSnapshot)" }
+$ready = 'Unknown'
+Show-After 31; Show-After 32
+$Answers.status = 200
+Show-After 10; Show-After 33; Show-After 100; Show-After 121
+$ready = 'True'
+Show-After 122
+`)).To(Equal([]string{"logged", "31", "32", "10", "33system/own", "100", "121system/own", "122"}))
+}
+
+func TestANodeOfEKSSendsItsLogsWithItsIAMRole(t *testing.T) {
+	NewWithT(t).Expect(withFunctions(t, `
+$Folder, $Slots, $Access = "$PWD", @{ nodeName = 'win'; providerID = 'aws:///eu-west-1a/i-1' }, @{ server = 'https://api'; snapshotPath = '/own' }
+$Plan = @{ statusTool = @{ path = 'authenticator'; arguments = @() } }
+function Invoke-Program([string]$Path, [string[]]$Arguments) {
+    if ($Path -eq 'authenticator') { '{"status": {"token": "a"}}' } else { [Console]::WriteLine("$($Arguments -cmatch '^(GET|PATCH|@file|https.*)$')") }
+}
+Read-Node
+Send-NodeSecret file
+Show-Disk
+`, "files.ps1", "eks.ps1")).To(Equal([]string{"GET", "https://api/api/v1/nodes/win", "@file", "PATCH", "https://api/own"}))
 }

@@ -50,3 +50,10 @@ const (
 	DeadlineExceededReason = "DeadlineExceeded"
 	TokenExpiredReason     = "TokenExpired"
 )
+
+// NodeHasBeenReadyCondition turns True when a bootstrapped Node is first Ready, and stays so, which keeps that time.
+const (
+	NodeHasBeenReadyCondition = "NodeHasBeenReady"
+
+	NodeWasReadyReason = "WasReady"
+)

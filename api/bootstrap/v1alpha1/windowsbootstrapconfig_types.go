@@ -88,6 +88,10 @@ type WindowsBootstrapConfigSpec struct {
 	// +optional
 	Health Health `json:"health,omitempty,omitzero"`
 
+	// interruptions says whether a cloud's notice has the node drained. Only for AWS and Azure.
+	// +optional
+	Interruptions Interruptions `json:"interruptions,omitempty,omitzero"`
+
 	// addons are services that run beside the kubelet.
 	// +optional
 	// +listType=map

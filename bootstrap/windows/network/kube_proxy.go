@@ -17,10 +17,9 @@ type kubeProxyAction struct {
 
 func (n *Node) kubeProxyStep(p *plan.Plan, network string) plan.Step {
 	download.Add(p, n.Spec, download.Kubernetes("kube-proxy", layout.KubeProxyExe, n.Kubernetes))
-	download.Add(p, n.Spec, download.Kubectl(n.Kubernetes))
+	n.AddStatusTool(p)
 	// Beside its own health port, it listens on one for each Service with externalTrafficPolicy: Local.
 	p.Firewall = append(p.Firewall, plan.FirewallRule{Name: "capw-kube-proxy-health", Protocol: "TCP", Ports: "Any", Program: layout.KubeProxyExe})
-	p.StatusTool = &plan.Probe{Path: layout.KubectlExe, Arguments: []string{"--kubeconfig", layout.KubeletKubeconfig, "--request-timeout=10s", "patch", "--subresource=status"}}
 
 	config := &proxyv1.KubeProxyConfiguration{
 		TypeMeta:         metav1.TypeMeta{APIVersion: proxyv1.SchemeGroupVersion.String(), Kind: "KubeProxyConfiguration"},

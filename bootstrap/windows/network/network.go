@@ -49,7 +49,7 @@ func (n *Node) Steps(p *plan.Plan) (before, after []plan.Step) {
 		}
 		return before, nil
 	}
-	p.Needs("hns.ps1", "network.ps1", "kubectl.ps1")
+	p.Needs("hns.ps1", "network.ps1")
 	if spec.Network.Backend == bootstrapv1.BackendVXLAN {
 		p.AllowInbound("overlay", "UDP", strconv.Itoa(int(spec.Network.VXLAN.Port)))
 	}

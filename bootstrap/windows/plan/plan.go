@@ -30,7 +30,7 @@ type Plan struct {
 	CNIFolder       string    `json:"cniFolder"`
 	Programs        []Program `json:"programs"`
 	WatchedServices []string  `json:"watchedServices"`
-	// StatusTool is what the script needs to put the cause on the Node.
+	// StatusTool is what the script needs to act as the node: to put the cause or a notice on it, and to send its logs.
 	StatusTool *Probe `json:"statusTool"`
 
 	// The rest is for planning. Scripts are the files beyond those that every node gets.

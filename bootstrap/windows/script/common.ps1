@@ -14,13 +14,23 @@ function Read-Text([string]$Path) { [IO.File]::ReadAllText((Resolve-File $Path))
 # Unlike the boot time, a process's creation time stays the same when the clock is set. Containers have other sessions.
 function Get-BootID { "$((Get-CimInstance Win32_Process -Filter "Name='wininit.exe' AND SessionId=0").CreationDate.ToUniversalTime().Ticks)" }
 
-# The second trigger revives a task that has ended. A running task is never started twice.
-function Register-BootTask([string]$Name, [string]$Script) {
-    $triggers = (New-ScheduledTaskTrigger -AtStartup), (New-ScheduledTaskTrigger -Once -At '2020-01-01' -RepetitionInterval (New-TimeSpan -Minutes 1))
+# The first trigger revives a task that has ended, and a late task has no other. A running task is never started twice.
+function Register-BootTask([string]$Name, [string]$Script, [switch]$Late) {
+    $triggers = @(New-ScheduledTaskTrigger -Once -At '2020-01-01' -RepetitionInterval (New-TimeSpan -Minutes 1))
+    if (-not $Late) { $triggers += New-ScheduledTaskTrigger -AtStartup }
     $action = New-ScheduledTaskAction -Execute powershell.exe -Argument "-NoProfile -NonInteractive -ExecutionPolicy Bypass -File $Script"
     # The default priority, 7, would be inherited by the programs that the task starts.
     $settings = New-ScheduledTaskSettingsSet -ExecutionTimeLimit ([TimeSpan]::Zero) -MultipleInstances IgnoreNew -Priority 4 -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries
     $null = Register-ScheduledTask -TaskName $Name -Action $action -Trigger $triggers -Settings $settings -User SYSTEM -RunLevel Highest -Force
+}
+
+function Remove-Task([string]$Name) {
+    if (Get-ScheduledTask | Where-Object TaskName -EQ $Name) { Unregister-ScheduledTask -TaskName $Name -Confirm:$false }
+}
+
+function Stop-Task([string]$Name) {
+    Get-ScheduledTask | Where-Object TaskName -EQ $Name | Stop-ScheduledTask
+    Remove-Task $Name
 }
 
 # The task starts while Windows is still starting, when a call for a feature or a service may fail.

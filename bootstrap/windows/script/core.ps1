@@ -53,15 +53,13 @@ function Start-Pause([int]$Milliseconds) {
     if ($Kept.paused -ge 30000) { Invoke-KeptStep }
 }
 
+# It keeps whole words and lines, since capw knows some secrets only by what stands before or after them.
 function New-FailureReport([string]$Step, [string]$Message) {
     $tail = $StepLog -join "`n"
     $text = Hide-Secret $Message
-    @{
-        step    = $Step
-        state   = 'Failed'
-        message = $text.Substring(0, [Math]::Min(1000, $text.Length))
-        logTail = $tail.Substring([Math]::Max(0, $tail.Length - 4000))
-    }
+    if ($text.Length -gt 1000) { $text = $text.Substring(0, 1000) -replace '\s*\S*\z' }
+    if ($tail.Length -gt 4000) { $tail = $tail.Substring($tail.Length - 4000) -replace '^.*\n?' }
+    @{ step = $Step; state = 'Failed'; message = $text; logTail = $tail }
 }
 
 $Access = ConvertFrom-Json (Read-Text "$Folder\access.json")

@@ -48,13 +48,17 @@ function Invoke-EksAddressesStep([object]$Step) {
 
 function Send-NodeStatus([string]$PatchFile) { $null = Invoke-NodeApi PATCH '/status' '--data-binary', "@$PatchFile" }
 
-function Invoke-NodeApi([string]$Method, [string]$Part, [string[]]$More = @()) {
+function Send-NodeSecret([string]$PatchFile) { $null = Invoke-NodeApi PATCH '' '--data-binary', "@$PatchFile" $Access.snapshotPath }
+
+function Read-Node { Invoke-NodeApi GET }
+
+function Invoke-NodeApi([string]$Method, [string]$Part, [string[]]$More = @(), [string]$Path = "/api/v1/nodes/$($Slots.nodeName)") {
     $region = $Slots.providerID -replace '^aws:///(\D+\d+).*', '$1'
     $credential = ConvertFrom-Json "$(Invoke-Program $Plan.statusTool.path ($Plan.statusTool.arguments + $region) | Where-Object { $_.StartsWith('{') })"
-    Write-Text "$Folder\headers" "Authorization: Bearer $($credential.status.token)`nContent-Type: application/strategic-merge-patch+json`n"
+    Write-Text "$Folder\headers$PID" "Authorization: Bearer $($credential.status.token)`nContent-Type: application/strategic-merge-patch+json`n"
     try {
         Invoke-Program curl.exe ($More + @('--fail', '--silent', '--show-error', '--max-time', '10', '--ssl-no-revoke', '--cacert', "$Folder\ca.crt", '--request', $Method,
-                '--header', "@$Folder\headers", "$($Access.server)/api/v1/nodes/$($Slots.nodeName)$Part"))
+                '--header', "@$Folder\headers$PID", "$($Access.server)$Path$Part"))
     }
-    finally { Remove-Item "$Folder\headers" }
+    finally { Remove-Item "$Folder\headers$PID" }
 }

@@ -35,10 +35,6 @@ function Restore-File([object]$File) {
     elseif ($target.Exists) { Remove-Entry $target }
 }
 
-function Remove-Task([string]$Name) {
-    if (Get-ScheduledTask | Where-Object TaskName -EQ $Name) { Unregister-ScheduledTask -TaskName $Name -Confirm:$false }
-}
-
 function Restore-Setting([object]$Settings) {
     $key = 'HKLM:\SYSTEM\CurrentControlSet\Control\Session Manager\Environment'
     foreach ($variable in $Settings.environment) {
@@ -134,8 +130,8 @@ function Remove-Node([object]$Record) {
 }
 
 try {
-    Get-ScheduledTask | Where-Object TaskName -EQ capw | Stop-ScheduledTask
-    Remove-Task capw
+    Stop-Task capw
+    Stop-Task capw-logs
     Set-HostsEntry ''
     # Without a record the bootstrap has changed nothing else.
     if (Test-Path $RecordFile) {

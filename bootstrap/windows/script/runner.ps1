@@ -1,4 +1,10 @@
 $Plan = ConvertFrom-Json (Read-Text "$Folder\plan.json")
+foreach ($secret in $Plan.secrets) { Add-Secret (ConvertFrom-Base64 $secret) }
+foreach ($step in $Plan.steps) {
+    foreach ($file in $step.files) { if ($file.secret) { Add-Secret (ConvertFrom-Base64 $file.base64) } }
+}
+# The other tasks name a function. They must not open the state, which could then not be replaced.
+if ($args) { & $args[0]; exit }
 $StateFile = "$Folder\state.json"
 $BootID = "boot-$(Get-BootID)"
 $State = [pscustomobject]@{ done = $false; identity = $null; adapter = ''; finished = @(); reboots = @(); rebootFor = ''; rebootIn = ''; failedIn = ''; failure = $null; network = ''; networkIn = '' }
@@ -62,11 +68,13 @@ function Stop-Bootstrap([object]$Step, [string]$Message) {
         try { Save-State } finally { $null = Send-Report $report }
     }
     # The report may have the Machine deleted soon, so the logs do not wait for HNS.
+    Stop-LogTask
     Publish-Snapshot
     Stop-PodNetwork
     if ($State.done -and $Plan.watchedServices) { Suspend-Node "Step $($Step.name) failed after a restart" }
     Update-HostState
     Publish-Snapshot
+    Send-OutageSnapshot
 }
 
 # A failed bootstrap is tried again only after a restart. Until then its report is repeated, in case it was lost.
@@ -74,10 +82,6 @@ if ($State.failedIn -eq $BootID) {
     Send-Snapshot
     $null = Send-Report $State.failure
     exit 1
-}
-foreach ($secret in $Plan.secrets) { Add-Secret (ConvertFrom-Base64 $secret) }
-foreach ($step in $Plan.steps) {
-    foreach ($file in $step.files) { if ($file.secret) { Add-Secret (ConvertFrom-Base64 $file.base64) } }
 }
 while ($true) {
     $Kept.steps, $Kept.trouble = @(), ''
@@ -89,10 +93,12 @@ while ($true) {
         }
     }
     if (-not $State.done) {
+        Stop-LogTask
         Write-Text 'C:\run\cluster-api\bootstrap-success.complete' success
         $State.done = $true
         Save-State
         Write-Log 'The bootstrap is done.'
+        Publish-Snapshot
     }
     Watch-Node
     Suspend-Node $Kept.trouble

@@ -1,5 +1,10 @@
 # A snapshot is what capw logs needs of this host: names and masked texts, with a zero byte between them, gzipped.
-$Snapshot = @{ taken = [DateTime]::UtcNow; asked = [DateTime]::UtcNow; logLength = 0; unsent = "$Folder\snapshot.gz" }
+$Snapshot = @{ taken = [DateTime]::UtcNow; asked = [DateTime]::UtcNow; logLength = 0; unsent = "$Folder\snapshot.gz"; looked = [DateTime]0; pause = 30; isRefused = $false }
+
+# The clock may have been set back.
+function Get-Age([DateTime]$Time) { [Math]::Abs(([DateTime]::UtcNow - $Time).TotalSeconds) }
+
+function Get-FileAge([string]$Path) { Get-Age ([IO.FileInfo](Resolve-File $Path)).LastWriteTimeUtc }
 
 function Read-LogEnd([string]$Path) {
     $stream = [IO.File]::Open((Resolve-File $Path), 'Open', 'Read', 'ReadWrite, Delete')
@@ -69,30 +74,74 @@ function Send-Snapshot {
     }
 }
 
+# Has the programs' logs too, and fits a Secret.
+function Compress-EveryLog {
+    $parts = Get-SnapshotPart $Plan.logs.paths
+    foreach ($characters in 256KB, 32KB, 4KB) {
+        $bytes = Compress-Snapshot $parts $characters
+        if ($bytes.Length -le 256KB) { break }
+    }
+    , $bytes
+}
+
+function Send-EveryLog {
+    Write-File $Snapshot.unsent (Compress-EveryLog)
+    Send-Snapshot
+}
+
 # Until the node has joined, the snapshot goes to its Machine's Secret. Then the kubelet serves it, beside the programs' logs.
 function Publish-Snapshot {
     Invoke-Logged {
-        if ($State.done) {
-            Write-File 'C:\var\log\capw\snapshot.gz' (Compress-Snapshot (Get-SnapshotPart $LogFile) 1MB) -Private
-            return
+        if ($State.done) { Write-File 'C:\var\log\capw\snapshot.gz' (Compress-Snapshot (Get-SnapshotPart $LogFile) 1MB) -Private }
+        else { Send-EveryLog }
+    }
+}
+
+# The task capw-logs runs this every minute, since any call of a step may hang.
+function Invoke-LogTask {
+    Send-EveryLog
+    if ((Get-FileAge "$Folder\plan.json") -lt 120 -or (Get-FileAge "$Folder\host-state\host-state.txt") -lt 300) { return }
+    Update-HostState
+    Send-EveryLog
+}
+
+function Stop-LogTask { if (-not $State.done) { Invoke-Logged { Stop-Task capw-logs } } }
+
+# The kubelet of a Node that is not Ready may serve nothing, and the token is gone. The manager then makes the Secret
+# again, for the node's own identity.
+function Send-OutageSnapshot {
+    if (-not $State.done -or -not $Plan.statusTool -or (Get-Age $Snapshot.looked) -lt $Snapshot.pause) { return }
+    $Snapshot.looked, $Snapshot.pause = [DateTime]::UtcNow, 30
+    try {
+        if ("$(Read-Node)" -cnotmatch '"type":\s*"Ready",\s*"status":\s*"True"') {
+            if ((Get-Age $Snapshot.asked) -ge 120) { Update-HostState }
+            $path = $Access.snapshotPath -split '/'
+            $data = @{ snapshot = [Convert]::ToBase64String((Compress-EveryLog)) }
+            Write-Text "$Folder\snapshot.json" (ConvertTo-Json @{ apiVersion = 'v1'; kind = 'Secret'; metadata = @{ namespace = $path[-3]; name = $path[-1] }; data = $data })
+            Send-NodeSecret "$Folder\snapshot.json"
+            $Snapshot.pause = 120
         }
-        $parts = Get-SnapshotPart $Plan.logs.paths
-        foreach ($characters in 256KB, 32KB, 4KB) {
-            $bytes = Compress-Snapshot $parts $characters
-            if ($bytes.Length -le 256KB) { break }
-        }
-        Write-File $Snapshot.unsent $bytes
-        Send-Snapshot
+        $Snapshot.isRefused = $false
+    }
+    catch {
+        if (-not $Snapshot.isRefused) { Write-Log "Cannot send the logs for now: $($_.Exception.Message)" }
+        $Snapshot.isRefused = $true
     }
 }
 
 # A snapshot takes a moment, so it never comes between two steps, or before the last report.
 function Invoke-SnapshotStep([object]$Step) {
-    if (-not ($Kept.steps | Where-Object name -EQ $Step.name) -or ($State.done -and (Test-Path $TokenFile))) { return }
+    if (-not ($Kept.steps | Where-Object name -EQ $Step.name)) {
+        if (-not $State.done) { Invoke-Logged { Register-BootTask capw-logs "$Folder\bootstrap.ps1 Invoke-LogTask" -Late } }
+        return
+    }
+    if (-not $State.done -or (Test-Path $TokenFile)) { return }
     $length = ([IO.FileInfo](Resolve-File $LogFile)).Length
-    $due = if (-not $State.done) { 120 } elseif (-not $Snapshot.logLength) { 0 } elseif ($length -ne $Snapshot.logLength) { 30 } else { 300 }
-    if ([Math]::Abs(([DateTime]::UtcNow - $Snapshot.taken).TotalSeconds) -lt $due) { return }
-    if ($State.done) { $Snapshot.logLength = $length }
-    if ([Math]::Abs(([DateTime]::UtcNow - $Snapshot.asked).TotalSeconds) -ge 300) { Update-HostState }
-    Publish-Snapshot
+    $due = if (-not $Snapshot.logLength) { 0 } elseif ($length -ne $Snapshot.logLength) { 30 } else { 300 }
+    if ((Get-Age $Snapshot.taken) -ge $due) {
+        $Snapshot.logLength = $length
+        if ((Get-Age $Snapshot.asked) -ge 300) { Update-HostState }
+        Publish-Snapshot
+    }
+    Send-OutageSnapshot
 }

@@ -4,3 +4,5 @@ function Sync-Clock {}
 function Publish-Snapshot {}
 function Send-Snapshot {}
 function Update-HostState {}
+function Send-OutageSnapshot {}
+function Stop-LogTask {}

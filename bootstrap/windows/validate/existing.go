@@ -22,5 +22,8 @@ func ExistingHost(spec *bootstrapv1.WindowsBootstrapConfigSpec, path *field.Path
 	if len(spec.SSH.AuthorizedKeys) > 0 {
 		v.errs = append(v.errs, field.Forbidden(path.Child("ssh"), "it would replace the administrators' keys, with which the host is reached; remove the field"))
 	}
+	if spec.Platform == "" {
+		v.unused(path.Child("interruptions"), spec.Interruptions, noNotices)
+	}
 	return v.errs
 }

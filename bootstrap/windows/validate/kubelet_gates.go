@@ -69,12 +69,7 @@ func (s *kubeletSettings) unmetNeed(set map[string]bool) (name, need string) {
 // isOffIn is false for a gate that the release lacks, since its feature has most likely become permanent.
 func (s *kubeletSettings) isOffIn(set map[string]bool, name string) bool {
 	gate, exists := compat.KubeletGates[name].In(s.release)
-	for _, key := range []string{name, "All" + gate.Stage} {
-		if on, isSet := set[key]; isSet && !gate.Locked {
-			return exists && !on
-		}
-	}
-	return exists && !gate.Default
+	return exists && !gate.IsOn(name, set)
 }
 
 func (s *kubeletSettings) isOff(gate string) bool { return s.isOffIn(s.config.FeatureGates, gate) }

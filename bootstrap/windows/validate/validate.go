@@ -35,6 +35,7 @@ func Spec(spec *bootstrapv1.WindowsBootstrapConfigSpec, kubernetesVersion string
 	v.kubelet(path.Child("kubelet"))
 	v.host(path)
 	v.health(path)
+	v.interruptions(path.Child("interruptions"))
 	v.files(path.Child("files"))
 	v.hooks(path)
 	v.artifacts(path.Child("artifacts"))

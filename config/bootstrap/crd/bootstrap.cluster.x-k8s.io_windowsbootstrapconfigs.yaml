@@ -341,6 +341,25 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              interruptions:
+                description: interruptions says whether a cloud's notice has the node
+                  drained. Only for AWS and Azure.
+                properties:
+                  maintenance:
+                    description: 'maintenance is for the notice of a retirement, a
+                      restart or a move to another host. Default: Drain.'
+                    enum:
+                    - Drain
+                    - Ignore
+                    type: string
+                  spot:
+                    description: 'spot is for the notice that a spot VM is taken back.
+                      Default: Drain.'
+                    enum:
+                    - Drain
+                    - Ignore
+                    type: string
+                type: object
               kubelet:
                 description: kubelet configures the kubelet and the Node that it registers.
                 properties:
@@ -792,8 +811,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  conditions are Ready, ConfigValid, ClusterPrerequisitesMet, DataSecretAvailable, NodeBootstrapped and Paused,
-                  and PodNetworkReady for a node that requires the probe.
+                  conditions are Ready, ConfigValid, ClusterPrerequisitesMet, DataSecretAvailable, NodeBootstrapped,
+                  NodeHasBeenReady and Paused, and PodNetworkReady for a node that requires the probe.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

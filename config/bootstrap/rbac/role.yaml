@@ -52,15 +52,9 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - cluster.x-k8s.io
-  resources:
   - machinedeployments
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
@@ -73,8 +67,17 @@ rules:
   - cluster.x-k8s.io
   resources:
   - machinehealthchecks
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
   - machines
   verbs:
+  - delete
   - get
   - list
   - patch
@@ -85,6 +88,12 @@ rules:
   - machines/status
   verbs:
   - patch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machinesets
+  verbs:
+  - get
 - apiGroups:
   - controlplane.cluster.x-k8s.io
   resources:

@@ -53,6 +53,7 @@ func TestHubComesBeforeTheKubeletWithEveryOption(t *testing.T) {
 		Probe:  hubconfig.Probe{Interval: metav1.Duration{Duration: 7 * time.Second}, Timeout: metav1.Duration{Duration: 30 * time.Second}},
 		Tunnel: &hubconfig.Tunnel{Server: "k.example:8132", CAFile: `C:\ProgramData\capw\tunnel-ca.crt`, Addresses: []string{"{{nodeIP}}"}},
 	}))
+	g.Expect(string(output.Files[`C:\k\kubelet-config.yaml`])).To(And(ContainSubstring("clusterDNS"), Not(ContainSubstring("shutdownGracePeriod"))), "pods must come back offline")
 	g.Expect(string(output.Files[config.Tunnel.CAFile])).To(Equal(ca))
 	g.Expect(string(output.Files[`C:\etc\kubernetes\bootstrap-kubelet.conf`])).To(And(
 		ContainSubstring("server: https://127.0.0.1:20000"), ContainSubstring(`certificate-authority: C:\ProgramData\capw\hub\ca.crt`)))

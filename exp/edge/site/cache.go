@@ -38,7 +38,8 @@ func CacheOptions(base clustercache.CacheOptions) clustercache.CacheOptions {
 			ours := trimNode(o)
 			trimmed, err := base.DefaultTransform(o)
 			if node, ok := trimmed.(*corev1.Node); ok {
-				node.Labels, node.Annotations, node.Status.Conditions = ours.Labels, ours.Annotations, ours.Status.Conditions
+				others := slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+				node.Labels, node.Annotations, node.Status.Conditions = ours.Labels, ours.Annotations, append(ours.Status.Conditions, others...)
 			}
 			return trimmed, err
 		case *corev1.Pod:

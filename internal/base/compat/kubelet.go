@@ -28,6 +28,16 @@ type Gate struct {
 	Needs []string
 }
 
+// IsOn tells what the kubelet makes of the gate with this name, given those that are set.
+func (g Gate) IsOn(name string, set map[string]bool) bool {
+	for _, key := range []string{name, "All" + g.Stage} {
+		if on, isSet := set[key]; isSet && !g.Locked {
+			return on
+		}
+	}
+	return g.Default
+}
+
 // Flag is a flag of the kubelet.
 type Flag struct {
 	// Parser is upstream's name for the type of the value, such as Int32 or MapStringString.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
@@ -86,9 +87,10 @@ func (c *Collector) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// hasJoined is true if the logs are on the node and nowhere else.
+// hasJoined is true if the kubelet serves the logs, which it also does for a node that waits for the probe.
 func (c *Collector) hasJoined() bool {
-	isDone := c.Report.State == diagnosis.Joined || c.Report.State == diagnosis.Unhealthy
+	isDone := c.Report.State == diagnosis.Joined || c.Report.State == diagnosis.Unhealthy ||
+		(c.config != nil && conditions.IsTrue(c.config, bootstrapv1.NodeBootstrappedCondition))
 	return isDone && c.machine != nil && c.machine.Status.NodeRef.IsDefined()
 }
 
@@ -101,19 +103,28 @@ func (c *Collector) checkReach() error {
 
 // files returns the node's snapshot, with the logs of some programs as they are now. It may return some beside an error.
 func (c *Collector) files(ctx context.Context, programs []string) (evidence.Files, error) {
-	switch {
-	case c.Workload == nil || c.machine == nil:
-	case c.hasJoined():
-		return c.fromKubelet(ctx, programs)
-	case c.config != nil:
-		// A node that is still at work has sent this to no one else.
+	if c.Workload == nil || !c.hasJoined() {
+		return c.sent(ctx, c.Workload != nil)
+	}
+	files, err := c.fromKubelet(ctx, programs)
+	if err == nil || len(files) > 0 {
+		return files, err
+	}
+	// Only the Machine's own Node shows that this is its cluster.
+	files, sentErr := c.sent(ctx, c.node != nil)
+	return files, errors.Join(err, sentErr)
+}
+
+// sent returns the last snapshot that the node has sent. Until that is kept, only the workload cluster has it.
+func (c *Collector) sent(ctx context.Context, asksWorkload bool) (evidence.Files, error) {
+	if asksWorkload && c.config != nil {
 		var snapshot []byte
 		cluster, err := client.New(c.Workload, client.Options{})
 		if err == nil {
 			snapshot, err = workload.NewMachine(cluster, cluster, client.ObjectKeyFromObject(c.config)).Snapshot(ctx)
 		}
 		if err != nil {
-			c.note("the node's latest logs are left out: %v", err)
+			c.note("what the node has sent to its Secret is left out: %v", err)
 		} else if snapshot != nil {
 			return evidence.OpenSnapshot(snapshot)
 		}
@@ -154,7 +165,7 @@ func (c *Collector) fromKubelet(ctx context.Context, programs []string) (evidenc
 	}
 	snapshot, err := kubelet.Snapshot(ctx)
 	if snapshot == nil && err == nil {
-		err = errors.New("the node has no snapshot of its bootstrap log, event logs and HNS state: it joined a moment ago, or an older CAPW made it")
+		err = errors.New("the node has no snapshot of its bootstrap log, event logs and HNS state, as when an older CAPW made it")
 	}
 	if snapshot != nil {
 		maps.Copy(snapshot, files)

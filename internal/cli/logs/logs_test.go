@@ -27,6 +27,9 @@ import (
 
 var win = metav1.ObjectMeta{Namespace: "team", Name: "win"}
 
+// refused is the API server's answer for a kubelet that is down.
+const refused = "connection refused"
+
 // newCollector has a Machine whose config refers to the Secret win, and a workload cluster that serves some paths.
 func newCollector(t *testing.T, state diagnosis.State, served map[string]string, more ...client.Object) *Collector {
 	t.Helper()
@@ -45,6 +48,8 @@ func newCollector(t *testing.T, state diagnosis.State, served map[string]string,
 		text, exists := served[r.URL.Path]
 		if w.Header().Set("Content-Type", "application/json"); !exists {
 			w.WriteHeader(http.StatusNotFound)
+		} else if text == refused {
+			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		_, _ = w.Write([]byte(text))
 	}))
@@ -92,13 +97,8 @@ func TestABundleLeavesOutWhatItCannotMask(t *testing.T) {
 }
 
 func TestANodeThatHasNotJoinedGivesWhatItSent(t *testing.T) {
-	g, snapshot := NewWithT(t), &bytes.Buffer{}
-	writer := gzip.NewWriter(snapshot)
-	_, err := writer.Write([]byte("kubelet.log\x00waiting\x00time.txt\x002026-01-02T03:04:05Z"))
-	g.Expect(errors.Join(err, writer.Close())).To(Succeed())
-	report, err := json.Marshal(corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, Data: map[string][]byte{"snapshot": snapshot.Bytes()}})
-	g.Expect(err).NotTo(HaveOccurred())
-	c := newCollector(t, diagnosis.Running, map[string]string{"/api/v1/namespaces/kube-system/secrets/capw-team.win": string(report)})
+	g := NewWithT(t)
+	c := newCollector(t, diagnosis.Running, map[string]string{secretPath: secretWith(g, packed(g, "kubelet.log", "waiting", "time.txt", "2026-01-02T03:04:05Z"))})
 	g.Expect(printed(t, c, "kubelet")).To(Equal("waiting\n"))
 	g.Expect(c.notes).To(ConsistOf(ContainSubstring("took at 2026-01-02T03:04:05Z")))
 
@@ -107,4 +107,46 @@ func TestANodeThatHasNotJoinedGivesWhatItSent(t *testing.T) {
 	// This is all that the last release kept.
 	c.Report.State, c.Report.LogTail = diagnosis.Failed, "the end"
 	g.Expect(printed(t, c, Bootstrap)).To(Equal("the end\n"))
+}
+
+func packed(g Gomega, parts ...string) []byte {
+	var snapshot bytes.Buffer
+	writer := gzip.NewWriter(&snapshot)
+	_, err := writer.Write([]byte(strings.Join(parts, "\x00")))
+	g.Expect(errors.Join(err, writer.Close())).To(Succeed())
+	return snapshot.Bytes()
+}
+
+const secretPath = "/api/v1/namespaces/kube-system/secrets/capw-team.win"
+
+func secretWith(g Gomega, snapshot []byte) string {
+	text, err := json.Marshal(corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, Data: map[string][]byte{"snapshot": snapshot}})
+	g.Expect(err).NotTo(HaveOccurred())
+	return string(text)
+}
+
+func TestANodeThatWaitsForTheProbeGivesItsLog(t *testing.T) {
+	g, served := NewWithT(t), joinedNode("vm")
+	served["/api/v1/nodes/win/proxy/logs/capw/snapshot.gz"] = string(packed(g, "bootstrap.log", "done"))
+	c := newCollector(t, diagnosis.Running, served)
+	management, config := c.Management.(client.Client), &bootstrapv1.WindowsBootstrapConfig{}
+	g.Expect(management.Get(t.Context(), client.ObjectKey{Namespace: win.Namespace, Name: win.Name}, config)).To(Succeed())
+	config.Status.Conditions = []metav1.Condition{{Type: bootstrapv1.NodeBootstrappedCondition, Status: metav1.ConditionTrue}}
+	g.Expect(management.Update(t.Context(), config)).To(Succeed())
+	g.Expect(printed(t, c, Bootstrap)).To(Equal("done\n"))
+}
+
+func TestANodeWhoseKubeletIsDownGivesWhatItSent(t *testing.T) {
+	g, served := NewWithT(t), joinedNode("vm")
+	served["/api/v1/nodes/win/proxy/logs/kubelet/kubelet.log"] = refused
+	c := newCollector(t, diagnosis.Unhealthy, served)
+	g.Expect(printed(t, c, "kubelet")).Error().To(MatchError(ContainSubstring("check that the kubelet runs")))
+
+	served[secretPath] = secretWith(g, packed(g, "kubelet.log", "panic", "time.txt", "2026-01-02T03:04:05Z"))
+	g.Expect(printed(t, c, "kubelet")).To(Equal("panic\n"))
+	g.Expect(c.notes).To(ContainElements(ContainSubstring("connection refused"), ContainSubstring("took at 2026-01-02T03:04:05Z")))
+
+	another := joinedNode("another")
+	another[secretPath] = served[secretPath]
+	g.Expect(printed(t, newCollector(t, diagnosis.Unhealthy, another), "kubelet")).Error().To(MatchError(ContainSubstring("is another VM's")))
 }

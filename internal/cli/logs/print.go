@@ -97,7 +97,7 @@ func (c *Collector) explainLack(service string, files evidence.Files) error {
 	case len(has) > 0:
 		next = "--service can be " + strings.Join(has, ", ")
 	case c.machine != nil && c.Report.State == diagnosis.Running && c.Workload == nil:
-		next = "a node that waits in a step sends its logs every two minutes; to read them, " + giveWorkload
+		next = "a node that is at work sends its logs every minute; to read them, " + giveWorkload
 	}
 	return fmt.Errorf("there is no %s log of %s, which is %s; %s", service, c.Report.Name, c.Report.State, next)
 }

@@ -40,6 +40,9 @@ func (s *Session) newJoiner(ctx context.Context, request *Request) (*joiner, err
 	if j.input.Spec.Health.Probe == bootstrapv1.ProbeRequired {
 		return nil, errors.New("--join: no controller watches a single VM, so nothing would read the probe; remove spec.health from the file of -f")
 	}
+	if j.input.Spec.Interruptions != (bootstrapv1.Interruptions{}) {
+		return nil, errors.New("--join: no controller watches a single VM, so nothing would drain it; remove spec.interruptions from the file of -f")
+	}
 	facts, err := workload.DiscoverAt(ctx, s.Config)
 	if err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
@@ -57,6 +60,10 @@ func (s *Session) newJoiner(ctx context.Context, request *Request) (*joiner, err
 	}
 	j.input.Controller = j.objects.Objects()
 	spec := &j.input.Spec
+	// Nothing would act on a notice.
+	if s.Platform != bootstrapv1.PlatformVSphere {
+		spec.Interruptions = bootstrapv1.Interruptions{Spot: bootstrapv1.InterruptionIgnore, Maintenance: bootstrapv1.InterruptionIgnore}
+	}
 	spec.PreJoin = slices.Insert(spec.PreJoin, 0, bootstrapv1.PreJoinHook{Hook: bootstrapv1.Hook{Name: "capw-access", Script: accessScript(request)}})
 	if spec.Kubelet.Taints == nil {
 		spec.Kubelet.Taints = pool.WithOSTaint(nil, spec.Distribution)

@@ -19,7 +19,8 @@ var (
 	vmAndBootStage = StageName{Name: "vm+boot"}
 )
 
-// readyLimit is the longest wait for Ready that is taken for the first. A condition keeps only its last change.
+// readyLimit is for a Machine that joined under an earlier release, and has only the last change of its condition. A
+// longer wait for Ready is taken for a later restart.
 const readyLimit = 10 * time.Minute
 
 // join is one Machine's way to Ready.
@@ -31,7 +32,7 @@ type join struct {
 	total   float64
 }
 
-// measure returns nil for a Machine that has not joined, or whose times are not those of its join. A node's clock may
+// measure returns nil for a Machine that has not joined or has never been Ready, or whose times are not those of its join. A node's clock may
 // be wrong, so moments are the management cluster's, and the node gives only the length of each step.
 func measure(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapConfig) *join {
 	if config == nil {
@@ -53,6 +54,14 @@ func measure(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapCon
 		return nil
 	}
 
+	ready, isReady := since(config, bootstrapv1.NodeHasBeenReadyCondition)
+	if !conditions.Has(config, bootstrapv1.NodeHasBeenReadyCondition) {
+		ready, isReady = since(machine, clusterv1.MachineNodeReadyCondition)
+		isReady = isReady && ready-done <= readyLimit.Seconds()
+	} else if !isReady {
+		return nil
+	}
+
 	j := &join{machine: machine.Name, providerID: machine.Spec.ProviderID, seconds: map[StageName]float64{}, total: done}
 	// A cloud may call a VM ready only when the script is under way. No second counts twice.
 	outsideSteps := max(0, done-inSteps)
@@ -71,7 +80,7 @@ func measure(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapCon
 	for _, step := range steps {
 		j.add(StageName{step.Name, true}, float64(step.Seconds))
 	}
-	if ready, isReady := since(machine, clusterv1.MachineNodeReadyCondition); isReady && ready-done <= readyLimit.Seconds() {
+	if isReady {
 		j.total = max(done, ready)
 		j.add(readyStage, j.total-done)
 	}

@@ -24,6 +24,9 @@ type life struct {
 	steps                 []bootstrapv1.StepTime
 }
 
+// firstReady has the pools whose configs keep that time. The others' Machines joined under the last release.
+var firstReady = map[string]int{"slow": 1900, "never": 0}
+
 func steps(download int32) []bootstrapv1.StepTime {
 	return []bootstrapv1.StepTime{{Name: "host", Seconds: 10}, {Name: "download", Seconds: download}}
 }
@@ -51,6 +54,9 @@ func timingsOf(t *testing.T, pool string, lives ...life) (*Report, error) {
 		machine.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{Kind: "WindowsBootstrapConfig", Name: meta.Name}
 		machine.Status.Conditions = []metav1.Condition{at(clusterv1.MachineInfrastructureReadyCondition, l.vm), at(clusterv1.MachineNodeReadyCondition, l.ready)}
 		config.Status.Conditions = []metav1.Condition{at(bootstrapv1.DataSecretAvailableCondition, l.data), at(bootstrapv1.NodeBootstrappedCondition, l.done)}
+		if first, isKept := firstReady[l.pool]; isKept {
+			config.Status.Conditions = append(config.Status.Conditions, at(bootstrapv1.NodeHasBeenReadyCondition, first))
+		}
 		config.Status.Progress.Steps = l.steps
 		management.WithObjects(machine, config)
 	}
@@ -116,4 +122,13 @@ func TestAPoolWithoutTimingsIsRefused(t *testing.T) {
 		_, err := timingsOf(t, pool, lives...)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(want)), pool)
 	}
+}
+
+func TestASlowNodeHasItsWaitForReadyInTheTotal(t *testing.T) {
+	g := NewWithT(t)
+	for _, lastReady := range []int{1900, 9000, 0} {
+		g.Expect(timingsOf(t, "slow", life{"slow", 2, 62, 400, lastReady, steps(90)})).
+			To(WithTransform(medians, Equal("data=2 vm=60 boot=238 host=10 download=90 ready=1500 total=1900")))
+	}
+	g.Expect(timingsOf(t, "never", life{"never", 2, 62, 400, 0, steps(90)})).Error().To(MatchError(ContainSubstring("has yet to join")))
 }

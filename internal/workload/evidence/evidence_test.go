@@ -109,3 +109,10 @@ func TestAKubeletCanNeitherRedirectNorFlood(t *testing.T) {
 	g.Expect(kubelet.Log(ctx, "moved")).Error().To(MatchError(ContainSubstring("status 302")))
 	g.Expect(followed.Load()).To(BeFalse())
 }
+
+func TestAKeyWhoseStartWasCutOffIsHidden(t *testing.T) {
+	const end = "-----END RSA PRIVATE KEY-----\n"
+	g := NewWithT(t)
+	g.Expect(Mask{}.Clean("[cut]\nmarker+/1\nmarker==\n" + end + "next")).To(Equal("[cut]\n[hidden]" + end + "next"))
+	g.Expect(Mask{}.Clean("2026-01-02T03:04:05Z marker\n2026-01-02T03:04:05Z " + end)).NotTo(ContainSubstring("marker"))
+}

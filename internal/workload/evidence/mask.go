@@ -19,9 +19,11 @@ var (
 	secretShapes = []*regexp.Regexp{
 		regexp.MustCompile(`(://)[^\s/:@]*:[^\s/]+(@)`),
 		regexp.MustCompile(`((?i:bearer|basic) )[\w.~+/=-]{16,}`),
-		regexp.MustCompile(`((?i:password|passwd|pwd|token|sig|signature|client_?secret|access_?key|api_?key)(?:=|\\?"\s*:\s*))(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s&;,"']+)`),
+		regexp.MustCompile(`((?i:password|passwd|pwd|token|sig|signature|client_?secret|access_?key|api_?key)(?:=|\\?"\s*:\s*))(?:\\?"[^"\n]*"?|'[^'\n]*'?|[^\s&;,"']+)`),
 		regexp.MustCompile(`(k8s-aws-v1\.)[\w-]+`),
 		regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\z)`),
+		// A cut may have taken a key's first line. The script puts a time before each.
+		regexp.MustCompile(`(?m)(^)(?:(?:\S+Z )?[A-Za-z0-9+/=]+\n)+((?:\S+Z )?-----END [A-Z ]*PRIVATE KEY-----)`),
 	}
 )
 

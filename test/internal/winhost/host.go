@@ -61,14 +61,16 @@ type Host struct {
 	persistent
 	volatile
 
-	boots     int
-	killedIn  []string
-	broken    string
-	hurried   bool
-	contacted []string
-	tampered  []string
-	powerOff  context.CancelFunc
-	stopped   chan struct{}
+	boots       int
+	killedIn    []string
+	broken      string
+	hurried     bool
+	contacted   []string
+	tampered    []string
+	notices     []Notice
+	noticeReads int
+	powerOff    context.CancelFunc
+	stopped     chan struct{}
 }
 
 // persistent is the state that a restart keeps.
@@ -179,6 +181,9 @@ func (h *Host) PowerOff() {
 		<-stopped
 	}
 }
+
+// IsOn is true from PowerOn until PowerOff.
+func (h *Host) IsOn() bool { return locked(h, func() bool { return h.powerOff != nil }) }
 
 // Reboot kills all that runs and starts Windows again.
 func (h *Host) Reboot() {

@@ -21,7 +21,7 @@ const (
 type firewallRule struct{ protocol, ports, blocked, program string }
 
 func networkCmdlets() map[string]cmdlet {
-	const web = `[Parameter(Mandatory, Position = 0)][string]$Uri, [string]$Method = 'Get', [hashtable]$Headers, [int]$TimeoutSec, [switch]$UseBasicParsing`
+	const web = `[Parameter(Mandatory, Position = 0)][string]$Uri, [string]$Method = 'Get', [hashtable]$Headers, [string]$Body, [int]$TimeoutSec, [switch]$UseBasicParsing`
 	return map[string]cmdlet{
 		"Get-NetIPAddress": {`[string]$IPAddress, [ValidateSet('IPv4')][string]$AddressFamily`, (*Host).listAddresses},
 		"Find-NetRoute":    {`[Parameter(Mandatory)][ValidatePattern('^[0-9.]+$')][string]$RemoteIPAddress`, (*Host).findRoute},
@@ -122,7 +122,7 @@ func (h *Host) webRequest(p parameters) (any, error) {
 		if given := p.text("Method"); given != "" {
 			method = strings.ToUpper(given)
 		}
-		return h.Metadata(method, address.RequestURI(), headers)
+		return h.askMetadata(method, address.RequestURI(), headers, p.text("Body"))
 	default:
 		return nil, errors.New("Unable to connect to the remote server")
 	}

@@ -1,0 +1,61 @@
+package windowsbootstrapconfig
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
+)
+
+// outageGrace lets a Node that has just joined become Ready.
+const outageGrace = 20 * time.Second
+
+func nodeReadinessChanged() predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		const condition = clusterv1.MachineNodeReadyCondition
+		return conditions.GetReason(e.ObjectOld.(*clusterv1.Machine), condition) != conditions.GetReason(e.ObjectNew.(*clusterv1.Machine), condition)
+	}}
+}
+
+// noteFirstReady keeps the time that capw timings needs, since the Machine's condition has only its last change.
+func (s *scope) noteFirstReady() {
+	const condition = bootstrapv1.NodeHasBeenReadyCondition
+	joinedUnseen := conditions.IsTrue(s.Before, nodeCondition) && !conditions.Has(s.config, condition)
+	if s.outcome() != bootstrapv1.BootstrappedReason || conditions.IsTrue(s.config, condition) || joinedUnseen {
+		return
+	}
+	if ready := conditions.Get(s.machine, clusterv1.MachineNodeReadyCondition); ready != nil && ready.Status == metav1.ConditionTrue {
+		conditions.Set(s.config, metav1.Condition{Type: condition, Status: ready.Status, Reason: bootstrapv1.NodeWasReadyReason, LastTransitionTime: ready.LastTransitionTime})
+	} else {
+		reconciler.Set(s.config, condition, metav1.ConditionUnknown, bootstrapv1.WaitingForNodeReason, "Waiting for the Node to be Ready")
+	}
+}
+
+// inviteSnapshots gives a joined node that is not Ready a place for its logs, which its kubelet may not serve. It never
+// fails its caller.
+func (s *scope) inviteSnapshots(ctx context.Context, objects *workload.Machine, nodeName string) {
+	ready := conditions.Get(s.machine, clusterv1.MachineNodeReadyCondition)
+	if s.outcome() != bootstrapv1.BootstrappedReason || ready == nil ||
+		(ready.Reason != clusterv1.MachineNodeNotReadyReason && ready.Reason != clusterv1.MachineNodeReadyUnknownReason) {
+		return
+	}
+	rest := outageGrace
+	if conditions.IsTrue(s.Before, nodeCondition) {
+		rest -= min(time.Since(ready.LastTransitionTime.Time), time.Since(conditions.GetLastTransitionTime(s.Before, nodeCondition).Time))
+	}
+	if rest > 0 {
+		s.RequeueAfter(rest)
+	} else if err := objects.InviteSnapshots(ctx, nodeName); err != nil {
+		ctrl.LoggerFrom(ctx).Info("Could not let a node that is not Ready send its logs", "error", err.Error())
+		s.RequeueAfter(time.Minute)
+	}
+}
