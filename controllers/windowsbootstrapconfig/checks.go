@@ -56,7 +56,7 @@ func (s *scope) checkCluster(ctx context.Context, input *join.Draft) error {
 	if !ptr.Deref(initialization.InfrastructureProvisioned, false) || !ptr.Deref(initialization.ControlPlaneInitialized, false) {
 		return reconciler.Waiting(condition, bootstrapv1.WaitingForClusterReason, "Waiting for the control plane of Cluster %s", s.cluster.Name)
 	}
-	facts, err := s.facts.Get(client.ObjectKeyFromObject(s.cluster), 10*time.Second, func() (*workload.Facts, error) { return s.discover(ctx) })
+	facts, err := s.factsOf(ctx, client.ObjectKeyFromObject(s.cluster))
 	if err != nil {
 		return unreachable(condition, err)
 	}
@@ -90,13 +90,16 @@ func (s *scope) refuse(misfit join.Misfit) error {
 	}
 }
 
-func (s *scope) discover(ctx context.Context) (*workload.Facts, error) {
-	key := client.ObjectKeyFromObject(s.cluster)
-	live, err := s.clusters.GetUncachedClient(ctx, key)
+func (r *configReconciler) factsOf(ctx context.Context, cluster client.ObjectKey) (*workload.Facts, error) {
+	return r.facts.Get(cluster, 10*time.Second, func() (*workload.Facts, error) { return r.discover(ctx, cluster) })
+}
+
+func (r *configReconciler) discover(ctx context.Context, key client.ObjectKey) (*workload.Facts, error) {
+	live, err := r.clusters.GetUncachedClient(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	config, err := s.clusters.GetRESTConfig(ctx, key)
+	config, err := r.clusters.GetRESTConfig(ctx, key)
 	if err != nil {
 		return nil, err
 	}

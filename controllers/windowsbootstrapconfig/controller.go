@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -51,6 +52,10 @@ type configReconciler struct {
 	trials     memo.Map[string, []string]
 	// reportingChecks has the configs whose ServiceAccount and rights were there a moment ago.
 	reportingChecks memo.Map[types.UID, any]
+	// sourceVersions has the resource version of each Secret and ConfigMap that a config refers to, and comparisons
+	// what was found in some versions.
+	sourceVersions memo.Map[sourceKey, string]
+	comparisons    memo.Map[string, metav1.Condition]
 	// failingSince maps a config's UID to when its clean-up first failed.
 	failingSince sync.Map
 }
@@ -98,6 +103,7 @@ func (r *configReconciler) reconcile(ctx context.Context, p *pass) (err error) {
 	if err := s.Show(s.ensureData(ctx)); err != nil || !hasData(s.config) {
 		return err
 	}
+	s.showDrift(ctx)
 	defer s.showPodNetwork()
 	defer s.noteFirstReady()
 	return s.followNode(ctx)

@@ -17,6 +17,7 @@ import (
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
@@ -154,7 +155,7 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 	if err := objects.StorePayload(ctx, output.Payload); err != nil {
 		return unreachable(bootstrapv1.DataSecretAvailableCondition, err)
 	}
-	if err := s.storeData(ctx, output.UserData, machinekind.NeedsOf(&input.Spec, output), token.Life, earlier); err != nil {
+	if err := s.storeData(ctx, output.UserData, input.Content, machinekind.NeedsOf(&input.Spec, output), token.Life, earlier); err != nil {
 		return err
 	}
 	s.recordData(token.Life)
@@ -162,14 +163,14 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 }
 
 // storeData writes no format key: CAPV attaches nothing unless that is absent or cloud-config.
-func (s *scope) storeData(ctx context.Context, userData []byte, needs cloud.Needs, life bootstrapv1.TokenStatus, earlier *corev1.Secret) error {
+func (s *scope) storeData(ctx context.Context, userData []byte, loaded settings.Contents, needs cloud.Needs, life bootstrapv1.TokenStatus, earlier *corev1.Secret) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.config.Namespace, Name: s.config.Name}, Type: clusterv1.ClusterSecretType}
 	if earlier != nil {
 		secret = earlier
 	}
 	secret.Data = map[string][]byte{"value": userData}
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta)); err != nil {
+	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta), newFingerprints(loaded).writeTo(secret)); err != nil {
 		return err
 	}
 	if err := controllerutil.SetControllerReference(s.config, secret, s.client.Scheme()); err != nil {

@@ -94,7 +94,7 @@ func (s *scope) visitWorkload(ctx context.Context) error {
 func (s *scope) reserved(ctx context.Context) (*workload.Reserved, error) {
 	key := client.ObjectKeyFromObject(s.cluster)
 	config, configErr := s.clusters.GetRESTConfig(ctx, key)
-	facts, factsErr := s.facts.Get(key, 10*time.Second, func() (*workload.Facts, error) { return s.discover(ctx) })
+	facts, factsErr := s.factsOf(ctx, key)
 	told, toldErr := workload.Declared(ctx, s.client, s.cluster)
 	if err := cmp.Or(configErr, factsErr); err != nil {
 		return nil, err

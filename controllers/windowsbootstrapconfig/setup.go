@@ -60,7 +60,8 @@ func Setup(ctx context.Context, manager ctrl.Manager, clusters clustercache.Clus
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(inCluster), builder.WithPredicates(reconciler.ClusterChanged())).
 		WatchesRawSource(clusters.GetClusterSource(controllerName, inCluster)).
 		Build(loop)
-	return errors.Join(err, setupSweeper(manager, clusters, options), setupRepairLimiter(manager, options), setupKubeconfigGuard(manager, options), registerMetrics())
+	return errors.Join(err, setupSweeper(manager, clusters, options), setupRepairLimiter(manager, options), setupHints(manager, r, options),
+		setupKubeconfigGuard(manager, options), registerMetrics())
 }
 
 func (r *configReconciler) newLoop(options reconciler.Options) *reconciler.Loop[*bootstrapv1.WindowsBootstrapConfig] {

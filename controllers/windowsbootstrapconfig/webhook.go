@@ -88,7 +88,7 @@ func checkUnused(ctx context.Context, live client.Reader, template *bootstrapv1.
 	for _, config := range configs.Items {
 		if config.Annotations[clusterv1.TemplateClonedFromNameAnnotation] == template.Name {
 			return field.Forbidden(templateSpec, fmt.Sprintf("Machines such as %s were made from this template, and would stay as they are; "+
-				"create a copy with the change under a new name, and put that name in the MachineDeployment's spec.template.spec.bootstrap.configRef, which rolls the pool",
+				"run capw roll POOL -f FILE, or create a copy with the change under a new name, and put that name in the MachineDeployment's spec.template.spec.bootstrap.configRef",
 				cmp.Or(reconciler.OwnerName(&config, "Machine"), config.Name)))
 		}
 	}

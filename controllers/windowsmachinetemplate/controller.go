@@ -5,10 +5,9 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,7 +21,11 @@ import (
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=windowsmachinetemplates,verbs=get;list;watch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=windowsmachinetemplates/status,verbs=patch
 
-const retryAfter = 30 * time.Second
+const (
+	retryAfter = 30 * time.Second
+	// completeAfter is for a capacity that came with an error, and is enough to scale with.
+	completeAfter = 10 * time.Minute
+)
 
 type pass = reconciler.Pass[*infrav1.WindowsMachineTemplate]
 
@@ -53,7 +56,8 @@ func (r *templateReconciler) newLoop(options reconciler.Options) *reconciler.Loo
 
 func (r *templateReconciler) reconcile(ctx context.Context, p *pass) error {
 	template := p.Object
-	if len(template.Status.Capacity) > 0 {
+	// The first release wrote no labels, and less of the capacity.
+	if known := conditions.Get(template, infrav1.CapacityKnownCondition); len(template.Status.NodeLabels) > 0 && known != nil && known.Status == metav1.ConditionTrue && known.Message == "" {
 		return nil
 	}
 	// Without this the autoscaler assumes Linux.
@@ -72,10 +76,12 @@ func (r *templateReconciler) reconcile(ctx context.Context, p *pass) error {
 	if capacity == nil {
 		return reconciler.CloudFailure(infrav1.CapacityKnownCondition, err)
 	}
-	template.Status.Capacity = corev1.ResourceList{
-		corev1.ResourceCPU:    *resource.NewQuantity(capacity.CPUs, resource.DecimalSI),
-		corev1.ResourceMemory: *resource.NewQuantity(capacity.MemoryMiB<<20, resource.BinarySI),
+	template.Status.Capacity, template.Status.NodeLabels = resourcesOf(capacity, isEKS(cluster, &template.Spec.Template.Spec)), labelsOf(capacity)
+	var missing string
+	if err != nil {
+		missing = "The disk and the zone may be missing: " + err.Error()
+		p.RequeueAfter(completeAfter)
 	}
-	reconciler.Set(template, infrav1.CapacityKnownCondition, metav1.ConditionTrue, infrav1.KnownReason, "")
+	reconciler.Set(template, infrav1.CapacityKnownCondition, metav1.ConditionTrue, infrav1.KnownReason, missing)
 	return nil
 }

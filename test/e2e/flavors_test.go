@@ -167,4 +167,5 @@ spec: {template: {spec: {kubelet: {taints: [{key: os, value: windows, effect: No
 	// The topology controller does not watch a class's templates, and would see this at its next resync.
 	kubectl("annotate", "cluster", name, "example.com/poke=now")
 	g.Expect(awaitTemplates("m6a.xlarge", 1)[1]).NotTo(Equal(third[1]))
+	testChangingAPoolOfAClass(t, m, name)
 }

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/check"
-	"github.com/capw-project/cluster-api-provider-windows/internal/cli/manifest"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
 )
 
@@ -102,14 +101,9 @@ func (f *checkFlags) run(command *cobra.Command, management *connection, args []
 }
 
 func (f *checkFlags) checkFile(command *cobra.Command, checker *check.Checker) error {
-	file, err := manifest.Read(f.file, command.InOrStdin())
+	file, err := f.management.readFile(command, f.file)
 	if err != nil {
 		return err
-	}
-	for _, object := range file.Objects {
-		if given, own := f.management.namespace, object.GetNamespace(); given != "" && own != "" && given != own {
-			return fmt.Errorf("%s: the namespace is %s, but --namespace is %s; remove one of the two", object.Where("metadata.namespace"), own, given)
-		}
 	}
 	return checker.File(command.Context(), file)
 }

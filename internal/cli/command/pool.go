@@ -40,9 +40,13 @@ written out. The output holds no Secret's data.
 With --like, the pool starts as a copy of an applied one, and the other flags change the copy. Its size is not copied.
 Its inline files and hooks are.
 
+A MachineDeployment has one zone. With several, there is a pool NAME-ZONE in each, and replicas, minimum and maximum are
+shared out among them.
+
 If the pool would not pass capw check, it is printed all the same, the causes follow, and the exit code is 2.`,
 		Example: `  capw pool win --cluster prod --credentials-secret aws --replicas 3 > win.yaml
   capw pool batch --like win --spot --label team=batch --taint batch=true:NoSchedule --min-replicas 0 --max-replicas 10
+  capw pool web --like win --failure-domain eu-west-1a,eu-west-1b,eu-west-1c --replicas 6
   capw pool win --credentials-secret vcenter --vcenter vcenter.example.com --image win2022 | kubectl apply -f -`,
 		Args:              oneName("the pool"),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -61,7 +65,7 @@ If the pool would not pass capw check, it is printed all the same, the causes fo
 	flags.StringSliceVar(&f.request.Labels, "label", nil, "A label for the nodes, as KEY=VALUE. KEY- removes one. May be repeated.")
 	flags.StringSliceVar(&f.request.Taints, "taint", nil, "A taint for the nodes, as KEY=VALUE:EFFECT. KEY- removes one. May be repeated.")
 	flags.StringVar(&f.request.Version, "kubernetes-version", "", "The kubelet's version, such as v1.34.3. Default: the API server's.")
-	flags.StringVar(&f.request.FailureDomain, "failure-domain", "", "The zone, or on vSphere the compute cluster. Default: none.")
+	flags.Var((*listFlag)(&f.request.FailureDomain), "failure-domain", "The zone, or on vSphere the compute cluster. Several, as a,b,c, give a pool in each, and share out the size. Default: none.")
 	flags.BoolVar(&f.probe, "probe", true, "Keep pods off a node until its pod network has passed the probe, and repair it when it fails. --like keeps that pool's choice.")
 	flags.BoolVar(&f.ownIdentity, "own-identity", false, ownIdentityHelp)
 	flags.BoolVar(&f.skipPlacement, "skip-placement", false, "Do not ask the cloud, and leave placement for you or the controller to fill in.")
@@ -80,12 +84,26 @@ func (f *newPoolFlags) addVMFlags(command *cobra.Command) {
 	flags.StringVar(&vm.Image, "image", "", "An AMI's ID, an Azure image's URN or ID, or the vSphere template, which is required.")
 	flags.StringVar(&vm.VCenter, "vcenter", "", "vCenter's host name. Default: that of the VSphereCluster.")
 	flags.StringVar(&vm.Thumbprint, "vcenter-thumbprint", "", "The fingerprint of vCenter's certificate, if no trusted CA signed it.")
-	flags.StringVar(&vm.Subnet, "subnet-id", "", "The subnet's ID, on AWS or Azure. Default: that of the Cluster, or of its Linux workers.")
+	flags.Var((*listFlag)(&vm.Subnet), "subnet-id", "The subnet's ID, on AWS or Azure, or one for each zone. Default: that of the Cluster, or of its Linux workers.")
 	flags.Int32Var(&f.diskGiB, "disk-gib", 0, "The size of the system disk in GiB. Default: 100 on AWS, and otherwise the image's.")
 	flags.BoolVar(&f.spot, "spot", false, "Use spot VMs, on AWS or Azure. --spot=false turns off those of --like.")
 	command.MarkFlagsMutuallyExclusive("release", "image")
 	completeFlag(command, "cloud", choices(pool.Clouds...))
 	completeFlag(command, "release", choices(pool.Releases()...))
+}
+
+// listFlag is text with commas between its items. Repeating the flag adds to it.
+type listFlag string
+
+func (l *listFlag) String() string { return string(*l) }
+func (l *listFlag) Type() string   { return "string" }
+
+func (l *listFlag) Set(value string) error {
+	if *l != "" {
+		*l += ","
+	}
+	*l += listFlag(value)
+	return nil
 }
 
 // given returns nil for a flag that was left out.
@@ -116,26 +134,30 @@ func (f *newPoolFlags) run(command *cobra.Command, management *connection, args 
 	if !f.skipPlacement {
 		planner.Drivers = new(f.clouds.drivers(f.ownIdentity))
 	}
-	p, err := planner.Plan(command.Context(), r)
+	pools, err := planner.Plan(command.Context(), r)
 	if err != nil {
 		return err
 	}
+	var objects []client.Object
+	for _, p := range pools {
+		objects = append(objects, p.Objects()...)
+	}
 
-	checker := &check.Checker{Management: management, Namespace: p.Namespace, Drivers: planner.Drivers, Extension: new(siteFinder).extension, Progress: func(string) {}}
-	file, err := manifest.FromObjects("output", p.Objects()...)
+	checker := &check.Checker{Management: management, Namespace: r.Namespace, Drivers: planner.Drivers, Extension: new(siteFinder).extension, Progress: func(string) {}}
+	file, err := manifest.FromObjects("output", objects...)
 	if err != nil {
 		return err
 	}
 	if err := checker.File(command.Context(), file); err != nil {
 		return err
 	}
-	if err := f.output.printObjects(command, p.Objects()...); err != nil {
+	if err := f.output.printObjects(command, objects...); err != nil {
 		return err
 	}
 	if err := remarkOnPool(command, checker); err != nil {
 		return err
 	}
-	saved := p.Name + "." + cmp.Or(string(f.output), "yaml")
+	saved := r.Name + "." + cmp.Or(string(f.output), "yaml")
 	command.PrintErrf("Next, with this output in %s:\n  %s && %s\n", saved, again(command, "capw check -f "+saved, "own-identity", "aws-endpoint", "azure-endpoint"), again(command, "kubectl apply -f "+saved))
 	return nil
 }

@@ -13,9 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/capw-project/cluster-api-provider-windows/internal/base/text"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/diagnosis"
 )
@@ -39,7 +41,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [POOL]",
 		Short: "List Windows Machines with their pool, state, step, image and age",
 		Long: `Status lists the Machines that have a WindowsBootstrapConfig or a WindowsMachine. It reads only the management
-cluster, and exits with 0 whatever their state. capw why explains one of them.`,
+cluster, and exits with 0 whatever their state. capw why explains one of them. A Machine is Outdated if a Secret or
+ConfigMap has changed since it got its content, and capw roll replaces it.`,
 		Example: `  capw status
   capw status win
   capw status --cluster prod --replaced
@@ -94,13 +97,31 @@ func (f *statusFlags) run(command *cobra.Command, management *connection, args [
 		}
 	}
 	// A record that is damaged hides no other.
-	return cmp.Or(f.output.print(command, map[string]any{"items": items}, func(out io.Writer) {
+	err = cmp.Or(f.output.print(command, map[string]any{"items": items}, func(out io.Writer) {
 		if len(items) == 0 {
 			command.PrintErrf("No such Windows Machines in %s.\n", where)
 			return
 		}
 		f.write(out, items)
 	}), err)
+	if !f.replaced {
+		remarkOnOutdated(command, items)
+	}
+	return err
+}
+
+// remarkOnOutdated says once for each pool what has changed.
+func remarkOnOutdated(command *cobra.Command, reports []diagnosis.Report) {
+	seen := sets.New[string]()
+	for _, r := range reports {
+		if r.Outdated == "" || !r.Deleted.IsZero() {
+			continue
+		}
+		if remark := fmt.Sprintf("Outdated in %s/%s: %s", r.Namespace, cmp.Or(r.Pool, r.Name), r.Outdated); !seen.Has(remark) {
+			seen.Insert(remark)
+			command.PrintErrln(text.Line(remark))
+		}
+	}
 }
 
 func (f *statusFlags) listUnused(command *cobra.Command, management *connection, namespace, where string) error {
@@ -139,6 +160,8 @@ func (f machineTable) write(out io.Writer, reports []diagnosis.Report) {
 		state, time := r.ShownState(), r.Created
 		if f.replaced {
 			state, time = string(r.State), r.Deleted
+		} else if r.Outdated != "" && r.Deleted.IsZero() {
+			state += ",Outdated"
 		}
 		line(r.Namespace, r.Name, r.Cluster, r.Pool, r.Node, state, r.Step, r.Reason, r.Version, ageOf(time), r.Image)
 	}

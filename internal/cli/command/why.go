@@ -121,6 +121,9 @@ func writeReport(out io.Writer, r *diagnosis.Report) {
 	if r.Paused != "" {
 		fields = append(fields, [2]string{"Paused", r.Paused + "; nothing goes on, and the state is from before the pause"})
 	}
+	if r.Outdated != "" {
+		fields = append(fields, [2]string{"Outdated", r.Outdated})
+	}
 	if len(r.Kept) > 0 {
 		fields = append(fields, [2]string{"Kept", strings.Join(r.Kept, ", ") + "; see capw logs " + r.Name})
 	}

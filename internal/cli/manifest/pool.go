@@ -79,7 +79,7 @@ func (f *File) Validate(ctx context.Context, kubernetesVersion string) (*Pool, e
 			warnings, errs = pool.add(object)
 			pool.warn(object, warnings)
 		}
-		for _, err := range errs {
+		for _, err := range append(errs, pool.checkZone(object)...) {
 			if problems = append(problems, object.Explain(err)); len(problems) > maxProblems {
 				return nil, f.Join(problems)
 			}
@@ -92,7 +92,7 @@ func (f *File) Validate(ctx context.Context, kubernetesVersion string) (*Pool, e
 		return nil, f.Join(problems)
 	}
 	if pool.Checked == 0 {
-		return nil, fmt.Errorf("%s: holds no WindowsBootstrapConfig, WindowsMachine, template of either, or WindowsAttachedCluster; check that it is the right file", f.Name)
+		return nil, fmt.Errorf("%s: %w", f.Name, errNoneOfOurs)
 	}
 	return pool, nil
 }

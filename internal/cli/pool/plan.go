@@ -15,6 +15,7 @@ import (
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/base/zone"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/placement"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
@@ -32,13 +33,9 @@ type Planner struct {
 	Progress, Warn func(string)
 }
 
-// Plan returns the pool that was asked for.
-func (pl *Planner) Plan(ctx context.Context, r *Request) (*Pool, error) {
-	err := r.check()
-	if err != nil {
-		return nil, err
-	}
-	p := &Pool{ClusterName: r.Cluster}
+// planOne takes a checked request with at most one zone and one subnet.
+func (pl *Planner) planOne(ctx context.Context, r *Request) (p *Pool, err error) {
+	p = &Pool{ClusterName: r.Cluster}
 	if r.Like != "" {
 		if p, err = pl.copyOf(ctx, r); err != nil {
 			return nil, fmt.Errorf("--like: %w", err)
@@ -60,6 +57,9 @@ func (pl *Planner) Plan(ctx context.Context, r *Request) (*Pool, error) {
 	if err := pl.describe(ctx, r, p, cluster, facts); err != nil {
 		return nil, err
 	}
+	if zone.IsList(p.FailureDomain, bootstrapv1.Platform(cloud.PlaceOf(&p.Machine).Cloud)) {
+		return nil, fmt.Errorf("--failure-domain: %q is not one zone's name; put commas between zones, and nothing else", p.FailureDomain)
+	}
 	if pl.Drivers != nil {
 		pl.Progress("Asking the cloud for placement")
 		if err := pl.place(ctx, cluster, p); err != nil {
@@ -69,7 +69,7 @@ func (pl *Planner) Plan(ctx context.Context, r *Request) (*Pool, error) {
 	if p.Machine.IdentityRef.Name == "" {
 		pl.Warn("the pool names no credentials, so the manager needs its flag --allow-manager-identity")
 	}
-	r.size(p, facts.Distribution())
+	r.size(p)
 	return p, nil
 }
 
@@ -143,7 +143,7 @@ func (pl *Planner) setDefaults(ctx context.Context, vm *VM, p *Pool, cluster *cl
 	found, unknown := cloudOfCluster(ctx, pl.finder(), cluster)
 	var sibling *infrav1.WindowsMachineSpec
 	if errors.Is(unknown, errNoLinuxWorker) && pl.Drivers != nil {
-		if sibling, err = siblingPool(ctx, pl.Management, cluster, vm.Cloud); err != nil {
+		if sibling, err = siblingPool(ctx, pl.Management, cluster, vm.Cloud, p.FailureDomain); err != nil {
 			return err
 		} else if sibling != nil {
 			found = cloud.PlaceOf(sibling).Cloud
@@ -173,6 +173,8 @@ func (pl *Planner) place(ctx context.Context, cluster *clusterv1.Cluster, p *Poo
 	switch _, err := pl.finder().Preview(ctx, *pl.Drivers, cluster, machine); {
 	case errors.Is(err, cloud.ErrManagerIdentity):
 		return fmt.Errorf("the Secret %s builds on the manager's identity; pass --own-identity to ask the cloud with yours, or --skip-placement", p.Machine.IdentityRef.Name)
+	case cloud.KindOf(err) == cloud.InvalidSpec && p.Machine.AWS != nil && p.FailureDomain != "" && strings.Contains(err.Error(), "subnet"):
+		return fmt.Errorf("%w. --subnet-id takes a subnet for each zone, in the order of --failure-domain", err)
 	case cloud.KindOf(err) == cloud.InvalidSpec:
 		return fmt.Errorf("%w. If no flag does that, pass --skip-placement and edit the output", err)
 	case err != nil:

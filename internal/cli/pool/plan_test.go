@@ -81,8 +81,18 @@ func (resolver) Resolve(_ context.Context, machine *cloud.Machine, _ cloud.Sourc
 	return &cloud.Capacity{}, nil
 }
 
-// plan applies replacements to the applied objects first.
-func plan(t *testing.T, r pool.Request, replacements ...string) (p *pool.Pool, warnings []string, err error) {
+func plan(t *testing.T, r pool.Request, replacements ...string) (*pool.Pool, []string, error) {
+	t.Helper()
+	pools, warnings, err := planAll(t, r, replacements...)
+	if err != nil {
+		return nil, nil, err
+	}
+	NewWithT(t).Expect(pools).To(HaveLen(1))
+	return pools[0], warnings, nil
+}
+
+// planAll applies replacements to the applied objects first.
+func planAll(t *testing.T, r pool.Request, replacements ...string) (pools []*pool.Pool, warnings []string, err error) {
 	t.Helper()
 	planner := &pool.Planner{
 		Management: managementWith(t, strings.NewReplacer(replacements...).Replace(applied)),
@@ -93,14 +103,18 @@ func plan(t *testing.T, r pool.Request, replacements ...string) (p *pool.Pool, w
 		Progress: func(string) {}, Warn: func(warning string) { warnings = append(warnings, warning) },
 	}
 	r.Name, r.Namespace = cmp.Or(r.Name, "next"), "default"
-	if p, err = planner.Plan(t.Context(), &r); err != nil {
+	if pools, err = planner.Plan(t.Context(), &r); err != nil {
 		return nil, nil, err
 	}
-	file, err := manifest.FromObjects("output", p.Objects()...)
+	var objects []client.Object
+	for _, p := range pools {
+		objects = append(objects, p.Objects()...)
+	}
+	file, err := manifest.FromObjects("output", objects...)
 	if err == nil {
 		_, err = file.Validate(t.Context(), "")
 	}
-	return p, warnings, err
+	return pools, warnings, err
 }
 
 func TestALikePoolIsACopyWithItsOwnNameAndSize(t *testing.T) {
@@ -138,10 +152,8 @@ func TestFlagsChangeTheCopy(t *testing.T) {
 		HaveField("FailureDomain", ""), HaveField("Replicas", BeNil()), HaveField("Config.Kubelet.Labels", map[string]string{"team": "batch"}),
 		HaveField("MachineLabels", HaveKey("node-role.kubernetes.io/batch")),
 	))
-	g.Expect(p.Annotations).To(And(
-		HaveKeyWithValue(clusterv1.AutoscalerMinSizeAnnotation, "0"), HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, "5"),
-		HaveKeyWithValue(pool.CapacityPrefix+"labels", ContainSubstring("team=batch")), HaveKeyWithValue(pool.CapacityPrefix+"taints", "os=win:NoSchedule,batch=:NoExecute"),
-	))
+	g.Expect(p.Annotations).To(Equal(map[string]string{clusterv1.AutoscalerMinSizeAnnotation: "0", clusterv1.AutoscalerMaxSizeAnnotation: "5"}), "a hint in the file would go stale")
+	g.Expect(p.Config.Kubelet.Taints).To(Equal([]bootstrapv1.Taint{{Key: "os", Value: "win", Effect: "NoSchedule"}, {Key: "batch", Effect: "NoExecute"}}))
 
 	p, _, err = plan(t, pool.Request{Like: "win", FailureDomain: "b", Taints: []string{"os-"}, VM: pool.VM{Spot: new(false)}}, "region: eu-west-1", "region: eu-west-1, spot: {}")
 	g.Expect(p, err).To(And(HaveField("Machine.AWS.SubnetID", "subnet-found"), HaveField("Machine.AWS.Spot", BeNil()), HaveField("Config.Kubelet.Taints", BeEmpty())))

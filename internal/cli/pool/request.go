@@ -20,8 +20,10 @@ import (
 type Request struct {
 	Name, Namespace, Cluster string
 	// Like names an applied pool to start from.
-	Like                   string
-	Version, FailureDomain string
+	Like    string
+	Version string
+	// FailureDomain may list several zones, with commas between them. VM.Subnet may then list a subnet for each.
+	FailureDomain string
 	// Min and Max are the autoscaler's bounds.
 	Replicas, Min, Max *int32
 	// Labels and Taints are written as for kubectl, where KEY- removes one.
@@ -48,16 +50,12 @@ func (r *Request) check() error {
 	return CheckName(r.Name)
 }
 
-// size must come last, since it describes the nodes.
-func (r *Request) size(p *Pool, distribution bootstrapv1.Distribution) {
+func (r *Request) size(p *Pool) {
 	if r.Min == nil {
 		p.Replicas = new(ptr.Deref(r.Replicas, 1))
 		return
 	}
 	p.Annotations = map[string]string{clusterv1.AutoscalerMinSizeAnnotation: fmt.Sprint(*r.Min), clusterv1.AutoscalerMaxSizeAnnotation: fmt.Sprint(*r.Max)}
-	if *r.Min == 0 {
-		p.DescribeNodes(distribution, nil, nil)
-	}
 }
 
 // setProbe turns it on with every repair that the network has.

@@ -3,6 +3,8 @@ package pool
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,11 +13,17 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-// siblingPool returns the VM of the Cluster's first Windows pool on a cloud, or on any if that is empty. It may be nil.
-func siblingPool(ctx context.Context, management client.Reader, cluster *clusterv1.Cluster, on string) (*infrav1.WindowsMachineSpec, error) {
+// siblingPool returns the VM of the Cluster's first Windows pool on a cloud, or on any if that is empty. One in
+// the zone comes first. It may be nil.
+func siblingPool(ctx context.Context, management client.Reader, cluster *clusterv1.Cluster, on, zone string) (*infrav1.WindowsMachineSpec, error) {
 	var deployments clusterv1.MachineDeploymentList
 	if err := management.List(ctx, &deployments, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(deployments.Items, func(d clusterv1.MachineDeployment) bool {
+		return zone != "" && d.Spec.Template.Spec.FailureDomain == zone
+	}); i > 0 {
+		deployments.Items = slices.Insert(deployments.Items, 0, deployments.Items[i])
 	}
 	for _, deployment := range deployments.Items {
 		ref := deployment.Spec.Template.Spec.InfrastructureRef
@@ -46,5 +54,9 @@ func placeBeside(p *Pool, sibling *infrav1.WindowsMachineSpec) {
 		to, from := spec.VSphere, sibling.VSphere
 		to.Server, to.Thumbprint, to.Datacenter, to.Folder = from.Server, cmp.Or(to.Thumbprint, from.Thumbprint), from.Datacenter, from.Folder
 		to.ResourcePool, to.Datastore, to.Networks = from.ResourcePool, from.Datastore, from.Networks
+		// A whole path is in one compute cluster.
+		if p.FailureDomain != "" && strings.HasPrefix(to.ResourcePool, "/") && !strings.Contains(to.ResourcePool, p.FailureDomain+"/Resources") {
+			to.ResourcePool = ""
+		}
 	}
 }

@@ -56,6 +56,8 @@ type Report struct {
 	Deletion string `json:"deletion,omitempty"`
 	// Paused says what is paused now, so a record has none. The rest is then from before the pause. See PauseOf.
 	Paused string `json:"paused,omitempty"`
+	// Outdated names the Secrets and ConfigMaps that have changed since the Machine got them.
+	Outdated string `json:"outdated,omitempty"`
 
 	State State  `json:"state"`
 	Step  string `json:"step,omitempty"`
@@ -105,6 +107,9 @@ func Of(machine *clusterv1.Machine, config *bootstrapv1.WindowsBootstrapConfig) 
 	}
 	if config != nil {
 		r.ID = workload.ID(config)
+		if conditions.IsFalse(config, bootstrapv1.ContentUpToDateCondition) {
+			r.Outdated = workload.Printable(conditions.GetMessage(config, bootstrapv1.ContentUpToDateCondition))
+		}
 	}
 	if machine.DeletionTimestamp != nil {
 		r.Deleted = *machine.DeletionTimestamp

@@ -12,6 +12,7 @@ import (
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/validate"
+	"github.com/capw-project/cluster-api-provider-windows/internal/base/zone"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/content"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/machinekind"
@@ -53,6 +54,9 @@ func (d *Draft) Fit() Misfit {
 	if misfit.Err() == nil {
 		// Which versions will do depends on the distribution, which is not known yet.
 		_, misfit.OfConfig = validate.Spec(&d.Spec, "", d.Path)
+	}
+	if zone.IsList(d.FailureDomain, d.Spec.Platform) {
+		misfit.OfMachine = append(misfit.OfMachine, field.Invalid(field.NewPath("failureDomain"), d.FailureDomain, "in the MachineDeployment, "+zone.OneOnly))
 	}
 	return misfit
 }
