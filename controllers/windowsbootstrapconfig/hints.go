@@ -75,7 +75,7 @@ func (h *hinter) Reconcile(ctx context.Context, request ctrl.Request) (result ct
 	if isScaled {
 		record, err := h.describe(ctx, &cluster, &deployment)
 		if err != nil {
-			h.recorder.Eventf(&deployment, nil, corev1.EventTypeWarning, "HintsNotUpdated", "DescribeNodes", "The autoscaler cannot be told of the pool's nodes: %.900s", err.Error())
+			h.recorder.Eventf(&deployment, nil, corev1.EventTypeWarning, "HintsNotUpdated", "DescribeNodes", "The autoscaler cannot be told of the pool's nodes: %.900v", err)
 			return ctrl.Result{RequeueAfter: recheckAfter}, nil
 		}
 		if wanted, err = autoscaler.With(deployment.Annotations, record); err != nil {

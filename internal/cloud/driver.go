@@ -173,7 +173,18 @@ func NewAdminPassword() string { return "Aa1-" + rand.Text() }
 type StaticAddress struct{ CIDR, Gateway string }
 
 // Capacity is the size of a VM.
-type Capacity struct{ CPUs, MemoryMiB int64 }
+type Capacity struct {
+	CPUs, MemoryMiB int64
+	// DiskGiB is the OS disk's size, or zero if that is not known.
+	DiskGiB int64
+	GPUs    int64
+	// GPUMaker is in lower case, such as nvidia. It is empty if there is none, or it is not known.
+	GPUMaker string
+	// PodAddresses are the IPv4 addresses of one network interface on AWS, less the node's own.
+	PodAddresses int64
+	// Size, Region and Zone are the values of the Node's labels. Each is empty if it is not known.
+	Size, Region, Zone string
+}
 
 // VM is what a cloud says of a VM.
 type VM struct {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/autoscaler"
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/ec2sim"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/lighthost"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/rig"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
@@ -66,6 +67,8 @@ func TestAChangeIsShownAndRolled(t *testing.T) {
 	o.Expect(capw("diff", "-f", edit("\n  deletion: {order: Oldest}", ""))).To(exitsWith(2, "- spec.deletion.order: Oldest", `Replaces no Machine\.\n`))
 	o.Expect(capw("roll", p.name, "-f", file)).To(exitsWith(0, `Replaces no Machine\.\n`))
 
+	o.Expect(capw("diff", "-f", o.write("typo.yaml", strings.Replace(text, "  selector:", "  replica: 1\n  selector:", 1)))).To(isRefusedWith(`typo.yaml:\d+: MachineDeployment changed: unknown field "spec.replica"; correct`))
+
 	t.Log("A changed Secret outdates the Machine, and a roll replaces it")
 	o.Expect(capw("diff", "-f", edit("marker-1", "marker-2"))).To(exitsWith(2, `settings.json: changed\s+\[hidden\]`, "reaches only new Machines"))
 	p.kubectl("patch", "secret", "app", "-p", `{"stringData": {"k": "marker-2"}}`)
@@ -102,6 +105,37 @@ func TestAChangeIsShownAndRolled(t *testing.T) {
 
 	p.Expect(p.Scale(t.Context(), 0)).To(Succeed())
 	p.Eventually(p.machines).Should(BeEmpty())
+}
+
+func TestAPoolIsSpreadOverZonesAndDescribedWhileEmpty(t *testing.T) {
+	t.Parallel()
+	p, o := newPoolOn(t, "aws", "spread", 0), newOperator(t, "spread")
+	p.SetDefaultEventuallyTimeout(2 * time.Minute)
+	p.create()
+	p.kubectl("wait", "cluster/workload", "--for=jsonpath={.status.initialization.controlPlaneInitialized}=true", "--timeout=3m")
+	subnets := p.Cloud.(*ec2sim.EC2).Subnets
+	zones := []string{"web", "--like", p.name, "--failure-domain", ec2sim.Zone, "--failure-domain", ec2sim.OtherZone, "--label", "team=web", "--min-replicas", "0", "--max-replicas", "5"}
+	o.Expect(o.capw("pool", zones...)).To(isRefusedWith("--subnet-id takes a subnet for each zone"))
+	printed := o.capw("pool", append(zones, "--subnet-id", subnets[ec2sim.Zone]+","+subnets[ec2sim.OtherZone])...)
+	o.Expect(printed).To(exitsWith(0))
+	file := o.write("web.yaml", printed.Stdout)
+	p.kubectl("apply", "-f", file)
+	for zone, most := range map[string]string{ec2sim.Zone: "3", ec2sim.OtherZone: "2"} {
+		p.Eventually(func() map[string]string {
+			var deployment clusterv1.MachineDeployment
+			p.get("web-"+zone, &deployment)
+			return deployment.Annotations
+		}).Should(And(
+			HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, most), HaveKeyWithValue(autoscaler.Prefix+"memory", "6Gi"),
+			HaveKeyWithValue(autoscaler.Prefix+"labels", MatchRegexp("windows-build=10.0.20348,team=web,.*zone="+zone)),
+		))
+	}
+	o.Expect(o.capw("diff", "-f", file)).To(exitsWith(0, "(?s)No change.*No change"))
+
+	o.write("web.yaml", strings.ReplaceAll(printed.Stdout, "team: web", "team: shop"))
+	o.Expect(o.capw("roll", "web-"+ec2sim.Zone, "-f", file)).To(exitsWith(0, "Neither compared nor applied.*web-"+ec2sim.OtherZone))
+	o.Expect(o.capw("diff", "-f", file)).To(exitsWith(2, "(?s)No change.*team: web -> shop"))
+	p.Expect(p.machines()).To(BeEmpty())
 }
 
 // testChangingAPoolOfAClass takes the Cluster that testTopology leaves, whose class has the template two-taints.

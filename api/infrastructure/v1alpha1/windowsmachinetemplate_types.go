@@ -36,9 +36,14 @@ type WindowsMachineTemplateStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// capacity has the processors and memory of one VM.
+	// capacity has the processors, memory, disk and GPUs of one VM, and on EKS its addresses for pods.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+
+	// nodeLabels are the labels that a Node gets from its VM, if its Machine has no failure domain.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 
 	// nodeInfo is part of the Cluster API contract.
 	// +optional

@@ -670,6 +670,13 @@ func (in *WindowsMachineTemplateStatus) DeepCopyInto(out *WindowsMachineTemplate
 			(*out)[key] = val.DeepCopy()
 		}
 	}
+	if in.NodeLabels != nil {
+		in, out := &in.NodeLabels, &out.NodeLabels
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	out.NodeInfo = in.NodeInfo
 }
 

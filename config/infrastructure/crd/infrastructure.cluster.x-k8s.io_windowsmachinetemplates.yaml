@@ -629,7 +629,8 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: capacity has the processors and memory of one VM.
+                description: capacity has the processors, memory, disk and GPUs of
+                  one VM, and on EKS its addresses for pods.
                 type: object
               conditions:
                 description: conditions are CapacityKnown and Paused.
@@ -705,6 +706,13 @@ spec:
                     enum:
                     - windows
                     type: string
+                type: object
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: nodeLabels are the labels that a Node gets from its VM,
+                  if its Machine has no failure domain.
+                maxProperties: 32
                 type: object
             type: object
         required:

@@ -82,7 +82,7 @@ func (c *inCluster) tryApply(ctx context.Context, live, asked *object) (*object,
 			return made, nil
 		}
 		// The namespace may be new too.
-		return made, explainDenial(client.IgnoreNotFound(trial.Create(ctx, made)))
+		return made, explain(client.IgnoreNotFound(trial.Create(ctx, made)))
 	}
 	patch, err := patchFor(live, asked)
 	if err != nil {
@@ -103,16 +103,20 @@ func (c *inCluster) tryApply(ctx context.Context, live, asked *object) (*object,
 		made.SetGenerateName("capw-diff-")
 		err = trial.Create(ctx, made)
 		patched.Object["spec"] = made.Object["spec"]
-		return patched, explainDenial(err)
+		return patched, explain(err)
 	case reflect.DeepEqual(compared(live), compared(patched)):
 		return live, nil
 	default:
 		patched = live.DeepCopy()
-		return patched, explainDenial(trial.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch)))
+		return patched, explain(trial.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch)))
 	}
 }
 
-func explainDenial(err error) error {
+func explain(err error) error {
+	// The API server quotes the whole object before this.
+	if _, unknown, isStrict := strings.Cut(fmt.Sprint(err), "strict decoding error: "); isStrict {
+		return fmt.Errorf("%s; correct or remove it", unknown)
+	}
 	if apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "admission webhook") {
 		return fmt.Errorf("%w; a dry run needs the same rights as the change, so get those, or compare two files", err)
 	}

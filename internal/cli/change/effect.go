@@ -141,8 +141,10 @@ func (p *poolChange) count(ctx context.Context) (census, error) {
 		}
 	}
 	for i := range members.Items {
-		if machine := &members.Items[i]; machine.DeletionTimestamp.IsZero() {
-			set := reconciler.OwnerName(machine, "MachineSet")
+		machine := &members.Items[i]
+		set := reconciler.OwnerName(machine, "MachineSet")
+		// A canary has the pool's labels, and a MachineSet that is not the pool's.
+		if machine.DeletionTimestamp.IsZero() && slices.ContainsFunc(p.sets, func(own *clusterv1.MachineSet) bool { return own.Name == set }) {
 			if counted.all[set]++; outdated.Has(machine.Spec.Bootstrap.ConfigRef.Name) {
 				counted.outdated[set]++
 			}

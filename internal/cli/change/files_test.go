@@ -141,6 +141,8 @@ func TestNoSecretIsShownInAnyForm(t *testing.T) {
 		wanted, err := json.Marshal(first)
 		g.Expect(json.Marshal(second)).To(Equal(wanted), "%v", err)
 	}
+	_, text = diff(t, edit(t, with("marker-one"), "kind: Secret, metadata", "kind: secret, metadata"), edit(t, with("marker-two"), "kind: Secret, metadata", "kind: secret, metadata"))
+	g.Expect(text).To(And(ContainSubstring(hidden), Not(ContainSubstring("marker"))))
 	report, _ = diff(t, with("same"), edit(t, with("same"), "stringData: {username: someone,", "data: {username: c29tZW9uZQ==}, stringData: {"))
 	g.Expect(report.Changed).To(BeFalse())
 }

@@ -177,7 +177,8 @@ func (p pair) difference() *Object {
 		return &Object{Kind: p.before.GetKind(), Name: p.before.GetName(), Change: Removed}
 	}
 	fields := changedFields("", compared(p.before), compared(p.after))
-	if p.after.GetKind() == "Secret" {
+	// Two files may also have other tools' kinds of Secret, or a misspelt one.
+	if strings.Contains(strings.ToLower(p.after.GetKind()), "secret") {
 		for i := range fields {
 			fields[i] = hide(fields[i])
 		}

@@ -7,17 +7,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
-	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/autoscaler"
 )
 
 // The cluster autoscaler learns what the nodes of an empty group would be from tags on AWS, and from annotations with
 // Cluster API.
 const (
 	hintTag          = "k8s.io/cluster-autoscaler/node-template/"
-	capacity         = pool.CapacityPrefix
+	capacity         = autoscaler.Prefix
 	autoscalerOption = "cluster.x-k8s.io/autoscaling-options-"
 )
 
@@ -94,20 +92,15 @@ func (d *draft) addCapacityAnnotation(annotation *value) {
 	}
 }
 
-// describeNodes tells the autoscaler what it cannot see while a pool has no node.
+// describeNodes keeps the hints that the manager cannot work out from the pool's templates.
 func (d *draft) describeNodes() {
-	if d.Annotations[clusterv1.AutoscalerMinSizeAnnotation] != "0" && len(d.hints.labels)+len(d.hints.taints)+len(d.hints.extended) == 0 {
-		return
-	}
-	d.DescribeNodes(d.Config.Distribution, d.hints.labels, d.hints.taints)
-	if d.Config.Distribution != bootstrapv1.DistributionEKS {
-		return
-	}
-	for _, hint := range d.hints.extended {
-		if hint.name == pool.PodAddresses {
-			d.Annotations[capacity+"gpu-count"] = hint.count
+	d.AddHints(d.hints.labels, d.hints.taints)
+	for i, hint := range d.hints.extended {
+		// There is one place for an extended resource: the autoscaler takes any name as the type of GPU.
+		if i == 0 {
+			d.Annotations[capacity+"gpu-type"], d.Annotations[capacity+"gpu-count"] = hint.name, hint.count
 		} else {
-			hint.source.drop("with Cluster API the autoscaler takes one extended resource, and Windows pods on EKS need " + pool.PodAddresses + "; keep a minSize of 1 for pods that ask for this one")
+			hint.source.drop("with Cluster API the autoscaler takes a hint for one extended resource; it knows of GPUs and pods' addresses without one, and for another keep a minSize of 1")
 		}
 	}
 }

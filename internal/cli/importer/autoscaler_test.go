@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/autoscaler"
 )
 
 func TestAnEmptyGroupStillTellsTheAutoscalerItsNodes(t *testing.T) {
@@ -15,30 +15,24 @@ func TestAnEmptyGroupStillTellsTheAutoscalerItsNodes(t *testing.T) {
 	got, err := runImport(t, Eksctl, group("minSize: 0", "maxSize: 6", "maxPodsPerNode: 20", "availabilityZones: [eu-west-1a]",
 		"labels: {team: a, node-role.kubernetes.io/apps: ''}", "taints: [{key: os, value: windows, effect: NoSchedule}]", "tags:", "  owner: me",
 		"  "+hintTag+"label/added: later", "  "+hintTag+"taint/os: windows:NoSchedule", "  "+hintTag+"taint/b: ':NoExecute'",
-		"  "+hintTag+"resources/ephemeral-storage: 70Gi", "  "+hintTag+"resources/"+pool.PodAddresses+": 9", "  "+hintTag+"resources/example.com/dongle: 1",
+		"  "+hintTag+"resources/ephemeral-storage: 70Gi", "  "+hintTag+"resources/"+autoscaler.PodAddresses+": 9", "  "+hintTag+"resources/example.com/dongle: 1",
 		"  "+hintTag+"autoscaling-options/scaledownunneededtime: 20m"), Options{})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(got.deployment("win", "metadata.annotations")).To(MatchYAML(`
 cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: "0"
 cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: "6"
 cluster.x-k8s.io/autoscaling-options-scaledownunneededtime: 20m
-capacity.cluster-autoscaler.kubernetes.io/labels: "added=later,kubernetes.io/os=windows,node-role.kubernetes.io/apps=,\
-  node.kubernetes.io/instance-type=m5.large,node.kubernetes.io/windows-build=10.0.20348,team=a,\
-  topology.kubernetes.io/region=eu-west-1,topology.kubernetes.io/zone=eu-west-1a"
-capacity.cluster-autoscaler.kubernetes.io/taints: b=:NoExecute,os=windows:NoSchedule
+bootstrap.cluster.x-k8s.io/capw-autoscaler-labels: added=later
+bootstrap.cluster.x-k8s.io/capw-autoscaler-taints: b=:NoExecute
 capacity.cluster-autoscaler.kubernetes.io/ephemeral-disk: 70Gi
-capacity.cluster-autoscaler.kubernetes.io/maxPods: "20"
-capacity.cluster-autoscaler.kubernetes.io/gpu-type: vpc.amazonaws.com/PrivateIPv4Address
-capacity.cluster-autoscaler.kubernetes.io/gpu-count: "9"`))
+capacity.cluster-autoscaler.kubernetes.io/gpu-type: example.com/dongle
+capacity.cluster-autoscaler.kubernetes.io/gpu-count: "1"`))
 	g.Expect(got.machine("win")).To(And(ContainSubstring("owner: me"), Not(ContainSubstring("node-template"))))
-	g.Expect(got.notes).To(MatchRegexp(`dongle"\]: not carried over`))
+	g.Expect(got.notes).To(MatchRegexp(`PrivateIPv4Address"\]: not carried over`))
 
 	got, err = runImport(t, Eksctl, group("minSize: 0"), Options{})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(got.text).To(And(ContainSubstring(capacity+"labels"), ContainSubstring(`gpu-count: "110"`)))
-	got, err = runImport(t, Eksctl, group("minSize: 1"), Options{})
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(got.text).NotTo(ContainSubstring(capacity))
+	g.Expect(got.text).NotTo(ContainSubstring(capacity), "the manager writes the rest, and keeps it current")
 }
 
 func TestAnEmptyMachineSetStillTellsTheAutoscalerItsNodes(t *testing.T) {
@@ -61,8 +55,7 @@ spec:
 `, Options{ClusterName: "prod", KubernetesVersion: "v1.34.3"})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(got.deployment("win", "metadata.annotations")).To(And(
-		ContainSubstring("/labels: kubernetes.io/arch=amd64,kubernetes.io/os=windows,node.kubernetes.io/instance-type=m6i.large,team=a\n"),
-		ContainSubstring("/taints: os=Windows:NoSchedule\n"), Not(ContainSubstring("gpu")),
+		ContainSubstring(autoscaler.MoreLabels+": kubernetes.io/arch=amd64\n"), Not(ContainSubstring(capacity)),
 	))
 }
 
