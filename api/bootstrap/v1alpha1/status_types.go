@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // WindowsBootstrapConfigStatus tells how far a node has come.
 type WindowsBootstrapConfigStatus struct {
 	// conditions are Ready, ConfigValid, ClusterPrerequisitesMet, DataSecretAvailable, NodeBootstrapped,
-	// NodeHasBeenReady and Paused, and PodNetworkReady for a node that requires the probe.
+	// NodeHasBeenReady, ContentUpToDate and Paused, and PodNetworkReady for a node that requires the probe.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
