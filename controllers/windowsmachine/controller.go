@@ -51,6 +51,7 @@ type machineReconciler struct {
 
 	checkInterval time.Duration
 	refusals      refusals
+	shortages     shortages
 	// asked has the occasions on which the cloud was asked for evidence.
 	asked memo.Map[occasion, any]
 	// heldBack has when the rate limit first kept it from being asked.
@@ -73,6 +74,9 @@ func Setup(manager ctrl.Manager, drivers cloud.Drivers, options reconciler.Optio
 	r.credentials = newCredentialsGuard()
 	r.finder, r.checkInterval = &placement.Finder{Client: r.client, Live: r.live}, cmp.Or(options.VMCheckInterval, cloud.DefaultCheckInterval)
 	if err := errors.Join(metrics.Registry.Register(cloud.Throttles), r.credentials.Setup(manager, options), setupLedger(manager, options)); err != nil {
+		return err
+	}
+	if err := setupIdentities(manager); err != nil {
 		return err
 	}
 	ofMachine := util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("WindowsMachine"))

@@ -15,6 +15,6 @@ func newCredentialsGuard() *secretguard.Guard[*infrav1.WindowsMachine] {
 		Name: "windowsmachine-credentials", Finalizer: finalizer, Early: true,
 		New:     func() *infrav1.WindowsMachine { return &infrav1.WindowsMachine{} },
 		NewList: func() client.ObjectList { return &infrav1.WindowsMachineList{} },
-		Secret:  func(m *infrav1.WindowsMachine) string { return m.Spec.IdentityRef.Name },
+		Secret:  func(m *infrav1.WindowsMachine) string { return m.Spec.IdentityRef.SecretName() },
 	}
 }

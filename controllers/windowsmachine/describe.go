@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
 
 // resolve settles where the VM goes and from which image. It creates nothing.
@@ -23,22 +24,23 @@ func (s *scope) resolve(ctx context.Context) (*cloud.Attempt, error) {
 		ID: uuid.NewString(), Namespace: s.machine.Namespace, Cluster: s.cluster.Name, Name: s.machine.Name, Spec: *s.windowsMachine.Spec.DeepCopy(),
 		FailureDomain: s.machine.Spec.FailureDomain, KubernetesVersion: s.machine.Spec.Version, Needs: needs,
 	}
-	if err := s.finder.Inherit(ctx, s.cluster, machine); err != nil {
-		return nil, err
-	}
-	if err := s.finder.Credentials(ctx, machine); err != nil {
-		return nil, err
-	}
-	if _, err := s.drivers.Resolve(ctx, machine, cloud.Sources{Workers: s.finder.Workers(s.cluster), PinImage: s.pinImage}); err != nil {
+	if _, err := s.finder.Resolve(ctx, s.drivers, s.cluster, machine, cloud.Sources{Workers: s.finder.Workers(s.cluster), PinImage: s.pinImage}); err != nil {
 		return nil, err
 	}
 	if len(machine.Unchecked) > 0 {
 		ctrl.LoggerFrom(ctx).Info("Not checked before the launch", "unchecked", machine.Unchecked)
 	}
-	return &cloud.Attempt{
+	for _, why := range machine.OutOfReach {
+		reconciler.Warn(s.recorder, s.windowsMachine, "FallbackOutOfReach", "Provision", why)
+	}
+	attempt := &cloud.Attempt{
 		ID: machine.ID, WrittenOn: s.windowsMachine.UID, Owner: string(s.cluster.UID), Name: machine.Name, Cluster: machine.Cluster,
 		FailureDomain: machine.FailureDomain, Time: metav1.Now(), Spec: machine.Spec, Needs: needs, Home: machine.Home,
-	}, nil
+	}
+	if attempt.Choices.Candidates = machine.Candidates; len(machine.Candidates) > 0 {
+		attempt.Choose(s.nextCandidate(attempt, 0, len(machine.Candidates)))
+	}
+	return attempt, nil
 }
 
 // needs are those of the bootstrap data, which exists by now.

@@ -45,7 +45,7 @@ func (s *scope) provision(ctx context.Context) error {
 		}
 	}
 	if !controllerutil.ContainsFinalizer(object, finalizer) {
-		if err := s.credentials.Hold(ctx, object); err != nil {
+		if err := s.holdCredentials(ctx); err != nil {
 			return err
 		}
 		// Once there is a finalizer, deletion needs the cloud, which a mistyped server would never be.
@@ -82,9 +82,13 @@ func (s *scope) provision(ctx context.Context) error {
 		return s.cloudFailure(err)
 	}
 
+	object.Status.Launched = attempt.Launched("")
+	if isLeaving, err := s.leaveCandidate(ctx, attempt, machine); isLeaving || err != nil {
+		return err
+	}
 	vm, err := s.launch(ctx, machine, boot)
 	if err != nil {
-		return s.cloudFailure(s.renew(ctx, attempt, err))
+		return s.fallBack(ctx, attempt, err)
 	}
 	if vm.State != cloud.Running {
 		s.RequeueAfter(s.pollInterval(attempt.Time.Time))
@@ -97,11 +101,12 @@ func (s *scope) provision(ctx context.Context) error {
 	if _, err := s.follow(attempt, vm); err != nil {
 		return err
 	}
+	s.refusals.forget(object.UID, attempt.ID)
 	object.Spec.ProviderID = vm.ProviderID
 	if err := s.Save(s.nameVM(ctx)); err != nil {
 		return err
 	}
-	return s.record(vm)
+	return s.record(attempt, vm)
 }
 
 // checkSpec refuses only a new Machine. A rule that is stricter than when the VM was made must not stop its watching.
@@ -155,14 +160,14 @@ func (s *scope) observe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.record(vm)
+	return s.record(attempt, vm)
 }
 
-func (s *scope) record(vm *cloud.VM) error {
+func (s *scope) record(attempt *cloud.Attempt, vm *cloud.VM) error {
 	status := &s.windowsMachine.Status
 	status.Initialization.Provisioned = new(true)
-	spec := s.windowsMachine.Spec
-	status.Interruptible = (spec.AWS != nil && spec.AWS.Spot != nil) || (spec.Azure != nil && spec.Azure.Spot != nil)
+	status.Launched = attempt.Launched(cmp.Or(vm.FailureDomain, status.Launched.Zone))
+	status.Interruptible = cloud.CandidateOf(&attempt.Spec, "").Spot != nil
 	if status.FailureDomain = cmp.Or(vm.FailureDomain, status.FailureDomain); s.machine != nil {
 		status.FailureDomain = cmp.Or(s.machine.Spec.FailureDomain, status.FailureDomain)
 	}

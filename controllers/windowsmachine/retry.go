@@ -90,7 +90,7 @@ func (r *machineReconciler) waitingFor(ctx context.Context, secret client.Object
 	var all infrav1.WindowsMachineList
 	reconciler.Matching(ctx, r.client, &all, client.InNamespace(secret.GetNamespace()))
 	for i := range all.Items {
-		if object := &all.Items[i]; object.Spec.IdentityRef.Name == secret.GetName() && !conditions.IsTrue(object, clusterv1.ReadyCondition) {
+		if object := &all.Items[i]; object.Spec.IdentityRef.SecretName() == secret.GetName() && !conditions.IsTrue(object, clusterv1.ReadyCondition) {
 			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object)})
 		}
 	}

@@ -36,6 +36,8 @@ type Attempt struct {
 	// Replaces is the ID of the attempt before this one, which was spent. Renewals counts those.
 	Replaces string `json:"replaces,omitempty"`
 	Renewals int    `json:"renewals,omitempty"`
+	// Choices are empty without a fallback. Spec and FailureDomain are always those of the current one.
+	Choices Choices `json:"choices,omitzero"`
 	// Home changes as the VM is seen.
 	Home Home `json:"home,omitzero"`
 }
@@ -67,6 +69,8 @@ func ReadAttempt(object *infrav1.WindowsMachine) (*Attempt, error) {
 		return nil, errors.New("is damaged (its id is no UUID)")
 	case (a.Spec.AWS == nil) != (spec.AWS == nil) || (a.Spec.Azure == nil) != (spec.Azure == nil) || (a.Spec.VSphere == nil) != (spec.VSphere == nil):
 		return nil, errors.New("is damaged (it is of another cloud than the spec)")
+	case a.Choices.Current < 0 || a.Choices.Current >= max(len(a.Choices.Candidates), 1) || (a.Choices.GivenUp != nil && len(a.Choices.Candidates) == 0):
+		return nil, errors.New("is damaged (its current choice is none of its candidates)")
 	}
 	return &a, nil
 }

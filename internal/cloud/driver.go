@@ -57,8 +57,22 @@ func (d Drivers) Resolve(ctx context.Context, machine *Machine, sources Sources)
 type Settings struct {
 	// AllowManagerIdentity lets a Machine without credentials of its own use the manager's.
 	AllowManagerIdentity bool
+	// LendManagerIdentity lets an identity object of CAPA or CAPZ stand for the manager's, in the namespaces that it allows.
+	LendManagerIdentity bool
 	// Endpoint replaces the cloud's own.
 	Endpoint string
+}
+
+// MayUseManagerIdentity tells whether a Machine whose credentials build on the manager's may have them.
+func (s Settings) MayUseManagerIdentity(machine *Machine) bool {
+	return s.AllowManagerIdentity || (s.LendManagerIdentity && machine.Spec.IdentityRef.IsObject())
+}
+
+// Role is one of AWS's, and the terms of its session.
+type Role struct {
+	ARN, ExternalID, SessionName, Policy string
+	PolicyARNs                           []string
+	Seconds                              int32
 }
 
 // Machine is what a driver is told.
@@ -82,6 +96,12 @@ type Machine struct {
 	Unchecked []string
 	// Credentials is the data of the identity's Secret, or nil.
 	Credentials map[string][]byte
+	// Roles are those of an identity object. Each is assumed with the one before, and the first with the Credentials.
+	Roles []Role
+	// Candidates are the spec's choice and its fallbacks, best first, once it is resolved. Without a fallback there are none.
+	// OutOfReach says why each size or zone of the fallback that is not among them is not.
+	Candidates []Candidate
+	OutOfReach []string
 	// Home is what Resolve left here, or a VM last said. It is empty if neither has.
 	Home Home
 

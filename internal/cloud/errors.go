@@ -28,6 +28,8 @@ type Error struct {
 	Spent bool
 	// Refused says that the call of Provision that returned it has made nothing, and never will.
 	Refused bool
+	// TurnedDown says that the cloud has answered that it will not make this VM. Another size, zone or market may do.
+	TurnedDown bool
 
 	turn time.Duration
 }
@@ -119,6 +121,23 @@ func IsRefused(err error) bool {
 	return ok && known.Refused
 }
 
+// TurnDown marks the cloud's answer to a request for a VM, if that is a refusal of what was asked for.
+func TurnDown(err error) error {
+	known, ok := errors.AsType[*Error](err)
+	if !ok || (known.Kind != NoCapacity && known.Kind != QuotaExceeded && known.Kind != InvalidSpec) {
+		return err
+	}
+	marked := *known
+	marked.TurnedDown = true
+	return &marked
+}
+
+// IsTurnedDown tells whether an error is TurnedDown.
+func IsTurnedDown(err error) bool {
+	known, ok := errors.AsType[*Error](err)
+	return ok && known.TurnedDown
+}
+
 // RetryAfter returns how long the cloud asked its caller to wait, or zero.
 func RetryAfter(err error) time.Duration {
 	if known, ok := errors.AsType[*Error](err); ok {
@@ -140,4 +159,5 @@ func WithRetryAfter(err error, header http.Header) error {
 
 // ErrManagerIdentity refuses a Machine that has no credentials of its own.
 var ErrManagerIdentity = CredentialsUnavailable.Errorf(
-	"spec.identityRef names no Secret with credentials, and the manager's own identity needs its flag --allow-manager-identity; set either")
+	"spec.identityRef names no Secret with credentials, and the manager's own identity needs its flag --allow-manager-identity, " +
+		"or for an identity object --lend-manager-identity; set one of them")

@@ -11,8 +11,11 @@ import (
 type Place struct {
 	// Cloud is aws, azure or vsphere.
 	Cloud string `json:"cloud"`
-	// Identity names the Secret with the credentials.
-	Identity       string `json:"identity,omitempty"`
+	// Identity names the Secret with the credentials, or with an IdentityKind an identity object.
+	Identity          string `json:"identity,omitempty"`
+	IdentityKind      string `json:"identityKind,omitempty"`
+	IdentityNamespace string `json:"identityNamespace,omitempty"`
+
 	Region         string `json:"region,omitempty"`
 	Environment    string `json:"environment,omitempty"`
 	SubscriptionID string `json:"subscriptionID,omitempty"`
@@ -22,20 +25,24 @@ type Place struct {
 }
 
 // PlaceOf takes a valid spec.
-func PlaceOf(spec *infrav1.WindowsMachineSpec) Place {
-	switch identity := spec.IdentityRef.Name; {
+func PlaceOf(spec *infrav1.WindowsMachineSpec) (place Place) {
+	switch {
 	case spec.AWS != nil:
-		return Place{Cloud: "aws", Identity: identity, Region: spec.AWS.Region}
+		place = Place{Cloud: "aws", Region: spec.AWS.Region}
 	case spec.Azure != nil:
-		return Place{Cloud: "azure", Identity: identity, Environment: spec.Azure.Environment, SubscriptionID: spec.Azure.SubscriptionID, ResourceGroup: spec.Azure.ResourceGroup}
+		place = Place{Cloud: "azure", Environment: spec.Azure.Environment, SubscriptionID: spec.Azure.SubscriptionID, ResourceGroup: spec.Azure.ResourceGroup}
 	default:
-		return Place{Cloud: "vsphere", Identity: identity, Server: spec.VSphere.Server, Thumbprint: spec.VSphere.Thumbprint}
+		place = Place{Cloud: "vsphere", Server: spec.VSphere.Server, Thumbprint: spec.VSphere.Thumbprint}
 	}
+	if place.Identity = spec.IdentityRef.Name; spec.IdentityRef.IsObject() {
+		place.IdentityKind, place.IdentityNamespace = spec.IdentityRef.Kind, spec.IdentityRef.Namespace
+	}
+	return place
 }
 
 // Spec has only what a driver needs to reach the place.
 func (p Place) Spec() infrav1.WindowsMachineSpec {
-	spec := infrav1.WindowsMachineSpec{IdentityRef: infrav1.IdentityReference{Name: p.Identity}}
+	spec := infrav1.WindowsMachineSpec{IdentityRef: infrav1.IdentityReference{Kind: p.IdentityKind, Name: p.Identity, Namespace: p.IdentityNamespace}}
 	switch p.Cloud {
 	case "aws":
 		spec.AWS = &infrav1.AWSMachine{Region: p.Region}

@@ -5,7 +5,9 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
@@ -17,12 +19,12 @@ var thumbprint = regexp.MustCompile(`^[0-9A-Fa-f]{2}((:[0-9A-Fa-f]{2}){19}|(:[0-
 // Validate holds every rule for a spec that the CRD's schema cannot express and that needs no cloud; path is where
 // the spec is in its object.
 func Validate(spec *infrav1.WindowsMachineSpec, path *field.Path) (warnings advice.Warnings, errs field.ErrorList) {
-	errs = validateTags(spec, path.Child("additionalTags"))
+	errs = slices.Concat(validateTags(spec, path.Child("additionalTags")), validateIdentity(spec, path.Child("identityRef")), validateFallback(spec, path))
 	switch {
 	case spec.AWS != nil:
-		return nil, append(errs, validateAWS(spec.AWS, path.Child("aws"))...)
+		return nil, slices.Concat(errs, validateAWS(spec.AWS, path.Child("aws")), validateVolumes(spec.AWS, path.Child("aws")), validateHardware(spec.AWS, path.Child("aws")))
 	case spec.Azure != nil:
-		return nil, append(errs, validateAzure(spec.Azure, path.Child("azure"))...)
+		return nil, slices.Concat(errs, validateAzure(spec.Azure, path.Child("azure")), validateDisks(spec.Azure, path.Child("azure")), validateHosting(spec.Azure, path.Child("azure")))
 	case spec.VSphere == nil:
 		return nil, field.ErrorList{field.Required(path, "describe the VM in exactly one of aws, azure and vsphere")}
 	case spec.IdentityRef.Name == "":
@@ -74,11 +76,54 @@ func validateVSphere(vm *infrav1.VSphereMachine, path *field.Path) (errs field.E
 		if len(network.Nameservers) > 0 && network.AddressFromPool.Name == "" {
 			errs = append(errs, field.Forbidden(at, "DHCP gives them; remove the field, or set addressFromPool"))
 		}
-		for j, server := range network.Nameservers {
-			if _, err := netip.ParseAddr(server); err != nil {
-				errs = append(errs, field.Invalid(at.Index(j), server, "write an IP address"))
-			}
+		errs = slices.Concat(errs, validateAddresses(network.Nameservers, at), validateAdapter(network, path.Child("networks").Index(i)))
+	}
+	return errs
+}
+
+func validateAdapter(network infrav1.VSphereNetwork, path *field.Path) (errs field.ErrorList) {
+	for i, domain := range network.SearchDomains {
+		if len(validation.IsDNS1123Subdomain(strings.ToLower(domain))) > 0 {
+			errs = append(errs, field.Invalid(path.Child("searchDomains").Index(i), domain, "write a domain's name, such as corp.example.com"))
 		}
+	}
+	for i, route := range network.Routes {
+		if !isIPv4Range(route.To) {
+			errs = append(errs, field.Invalid(path.Child("routes").Index(i).Child("to"), route.To, "write an IPv4 range, such as 10.20.0.0/16"))
+		}
+		if via, err := netip.ParseAddr(route.Via); err != nil || !via.Is4() {
+			errs = append(errs, field.Invalid(path.Child("routes").Index(i).Child("via"), route.Via, "write the router's IPv4 address"))
+		}
+	}
+	return errs
+}
+
+func isIPv4Range(text string) bool {
+	prefix, err := netip.ParsePrefix(text)
+	return err == nil && prefix.Addr().Is4() && prefix == prefix.Masked()
+}
+
+func validateAddresses(addresses []string, path *field.Path) (errs field.ErrorList) {
+	for i, address := range addresses {
+		if _, err := netip.ParseAddr(address); err != nil {
+			errs = append(errs, field.Invalid(path.Index(i), address, "write an IP address"))
+		}
+	}
+	return errs
+}
+
+func validateIdentity(spec *infrav1.WindowsMachineSpec, path *field.Path) (errs field.ErrorList) {
+	ref := spec.IdentityRef
+	for prefix, isOnIt := range map[string]bool{"AWS": spec.AWS != nil, "Azure": spec.Azure != nil, "VSphere": spec.VSphere != nil} {
+		if strings.HasPrefix(ref.Kind, prefix) && !isOnIt {
+			errs = append(errs, field.Invalid(path.Child("kind"), ref.Kind, "it is for another cloud; name a Secret, or an identity of this cloud's provider"))
+		}
+	}
+	if ref.Namespace != "" && ref.Kind != infrav1.AzureIdentity {
+		errs = append(errs, field.Forbidden(path.Child("namespace"), "only an AzureClusterIdentity can be in another namespace; remove the field"))
+	}
+	if ref.Kind == infrav1.AWSControllerIdentity && ref.Name != "default" {
+		errs = append(errs, field.Invalid(path.Child("name"), ref.Name, "CAPA has only one of this kind; write default"))
 	}
 	return errs
 }

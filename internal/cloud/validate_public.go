@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,9 +79,7 @@ func validateAzure(vm *infrav1.AzureMachine, path *field.Path) field.ErrorList {
 	for _, id := range [][3]string{
 		{"subnetID", vm.SubnetID, "subnets"}, {"outboundPoolID", vm.OutboundPoolID, "backendAddressPools"}, {"networkInterfaceID", vm.NetworkInterfaceID, "networkInterfaces"},
 	} {
-		if id[1] != "" && !regexp.MustCompile(`(?i)^/subscriptions/[^/]+/resourceGroups/.+/`+id[2]+`/[^/]+$`).MatchString(id[1]) {
-			errs = append(errs, field.Invalid(path.Child(id[0]), id[1], "write a whole resource ID, from /subscriptions/ to /"+id[2]+"/NAME"))
-		}
+		errs = append(errs, validateResourceID(id[1], id[2], path.Child(id[0]))...)
 	}
 	if vm.NetworkInterfaceID != "" && (vm.SubnetID+vm.OutboundPoolID != "" || vm.HasPublicIP() || vm.IPForwarding != nil || vm.RDP != nil || vm.AcceleratedNetworking) {
 		errs = append(errs, field.Forbidden(path.Child("networkInterfaceID"), "the NIC is used as it is; remove subnetID, outboundPoolID, publicIP, ipForwarding, rdp and acceleratedNetworking"))
@@ -95,7 +92,7 @@ func validateOptions(options infrav1.Options, path *field.Path) (errs field.Erro
 		return nil
 	}
 	for i, text := range options.RDP.AllowFrom {
-		if prefix, err := netip.ParsePrefix(text); err != nil || !prefix.Addr().Is4() || prefix != prefix.Masked() {
+		if !isIPv4Range(text) {
 			errs = append(errs, field.Invalid(path.Child("rdp", "allowFrom").Index(i), text, "write an IPv4 range, such as 203.0.113.7/32"))
 		}
 	}

@@ -11,10 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// GetForeign reads another provider's object, in its preferred version and past the cache, so that neither its Go
-// types nor a watch are needed. It returns nil if there is none.
-func GetForeign(ctx context.Context, c client.Client, namespace string, ref clusterv1.ContractVersionedObjectReference) (map[string]any, error) {
-	kind := schema.GroupKind{Group: ref.APIGroup, Kind: ref.Kind}
+// MapForeign finds the preferred version of another provider's kind.
+func MapForeign(c client.Client, kind schema.GroupKind) (*meta.RESTMapping, error) {
 	mapping, err := c.RESTMapper().RESTMapping(kind)
 	// The mapper does not see a version that a provider has since added to our own group, unless it is named.
 	for _, version := range []string{"v1beta2", "v1beta1"} {
@@ -22,6 +20,13 @@ func GetForeign(ctx context.Context, c client.Client, namespace string, ref clus
 			mapping, err = c.RESTMapper().RESTMapping(kind, version)
 		}
 	}
+	return mapping, err
+}
+
+// GetForeign reads another provider's object, in its preferred version and past the cache, so that neither its Go
+// types nor a watch are needed. It returns nil if there is none.
+func GetForeign(ctx context.Context, c client.Client, namespace string, ref clusterv1.ContractVersionedObjectReference) (map[string]any, error) {
+	mapping, err := MapForeign(c, schema.GroupKind{Group: ref.APIGroup, Kind: ref.Kind})
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,8 @@ func TestAWS(t *testing.T) {
 		{"other account", awsOtherAccount}, {"attached volume", awsAttachedVolume},
 		{"way out", awsWayOut}, {"references", awsReferences}, {"first role", awsFirstRole}, {"metadata tags", awsMetadataTags}, {"needs", awsNeeds},
 		{"used token", awsUsedToken}, {"late instance", awsLateInstance}, {"unusable key", awsUnusableKey},
+		{"filters", awsFilters}, {"hardware", awsHardware}, {"unfit hardware", awsUnfitHardware}, {"role chain", awsRoleChain},
+		{"candidates", awsCandidates}, {"stock", awsStock}, {"quota", awsQuota},
 		{"policy", awsPolicy}, {"locate", awsLocate}, {"open group", awsOpenGroup},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -142,7 +144,7 @@ func awsImages(c *awsCase) {
 	} {
 		machine := c.machine("image")
 		machine.Spec.AWS.Image = image
-		c.Expect(c.resolve(machine)).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 8192}))
+		c.Expect(c.resolve(machine)).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 8192, DiskGiB: 100, PodAddresses: 9, Size: "m5a.large", Region: ec2sim.Region, Zone: ec2sim.Zone}))
 		c.Expect(machine.Spec.AWS.Image).To(Equal(infrav1.AWSImage{ID: id}))
 	}
 

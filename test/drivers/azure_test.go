@@ -125,7 +125,7 @@ func azureEverything(r *azureRig) {
 
 func TestAzureDefaultsArePrivateAndPlain(t *testing.T) {
 	r := azureStart(t)
-	r.Expect(r.resolve()).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 8192}))
+	r.Expect(r.resolve()).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 8192, DiskGiB: 127, Size: armsim.Size, Region: armsim.Location}))
 	vm := r.run()
 	r.Expect(vm.ProviderID).To(Equal("azure:///subscriptions/" + armsim.Subscription + "/resourceGroups/capw-nodes/providers/Microsoft.Compute/virtualMachines/win-1"))
 	r.Expect(vm.Addresses).To(ConsistOf(HaveField("Type", clusterv1.MachineInternalIP), HaveField("Address", "win-1")))
@@ -335,6 +335,11 @@ func TestAzureRoleHasExactlyWhatTheDriverUses(t *testing.T) {
 		r.run()
 		r.remove()
 	}
+	for _, fields := range []string{azureInSet, azureReserved} {
+		r.with(fields).run()
+		r.remove()
+	}
+	r.Expect(r.driver().Quotas(t.Context(), r.with("").machine)).NotTo(BeEmpty())
 
 	text, err := os.ReadFile("../../examples/policies/azure.json")
 	r.Expect(err).NotTo(HaveOccurred())

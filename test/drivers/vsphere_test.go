@@ -82,12 +82,12 @@ func TestVSphereFullCloneGetsItsPlaceAndHardware(t *testing.T) {
 	t.Parallel()
 	g, v, machine := vsphereStart(t)
 	folder, pool := vspherePlace(t, v, "windows")
-	g.Expect(vsphereResolve(t.Context(), vsphereMachine(v, "plain"))).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 4096}))
+	g.Expect(vsphereResolve(t.Context(), vsphereMachine(v, "plain"))).To(Equal(&cloud.Capacity{CPUs: 2, MemoryMiB: 4096, DiskGiB: 10}))
 	spec := machine.Spec.VSphere
 	spec.Folder, spec.ResourcePool, spec.Datastore, spec.CPUs, spec.MemoryMiB, spec.DiskGiB = "windows", "windows", "LocalDS_0", 6, 8192, 80
 	spec.Networks = []infrav1.VSphereNetwork{{Name: "VM Network"}, {Name: "DC0_DVPG0"}}
 	machine.Needs.HyperV = true
-	g.Expect(vsphereResolve(t.Context(), machine)).To(Equal(&cloud.Capacity{CPUs: 6, MemoryMiB: 8192}))
+	g.Expect(vsphereResolve(t.Context(), machine)).To(Equal(&cloud.Capacity{CPUs: 6, MemoryMiB: 8192, DiskGiB: 80}))
 
 	vm, properties := vsphereRun(t, v, machine, cloud.Boot{})
 	g.Expect(vm).To(And(HaveField("CPUs", int32(6)), HaveField("MemoryMiB", int32(8192)), HaveField("Clone.Spec.Snapshot", BeNil())))

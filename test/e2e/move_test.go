@@ -59,6 +59,7 @@ func testGenerateAndMove(t *testing.T, target *rig.Management) {
 		"WINDOWS_POOL=empty", "WINDOWS_CREDENTIALS=unused", "WINDOWS_VM=aws: {instanceType: m5a.large}"), "replicas: 1", "replicas: 0", 1))
 	before := identities()
 	p.Expect(instances()).To(HaveLen(3))
+	p.useAzureIdentity(p.name+"-azure", target)
 	// A token needs its ServiceAccount, and those of joined Machines are gone.
 	p.Eventually(p.leftovers).ShouldNot(ContainElement(HavePrefix("ServiceAccount")))
 	accounts := must(p.Workload.Clients.CoreV1().ServiceAccounts("").Watch(t.Context(), metav1.ListOptions{}))(t)
@@ -86,6 +87,9 @@ func testGenerateAndMove(t *testing.T, target *rig.Management) {
 	p.Expect(identities()).To(ContainElements(before))
 	p.Expect(made).To(Receive(), "the new Machine's token shows that one would be seen")
 
+	p.kubectl("delete", "azureclusteridentity/principal", "secret/principal", "--wait=false")
+	p.Expect(p.principals()).To(HaveLen(2), "they have moved, and stay for the VM that needs them")
+
 	t.Log("The cluster outlives its Cluster, so its budgets hold")
 	held := p.machines()[0]
 	lift := protectPod(t, p.Workload, p.name, held.Status.NodeRef.Name)
@@ -99,5 +103,6 @@ func testGenerateAndMove(t *testing.T, target *rig.Management) {
 		p.Expect(cloud.Inventory(p.name)).To(BeEmpty())
 	}
 	p.Eventually(p.leftovers).Should(BeEmpty())
+	p.Eventually(p.principals, "1m").Should(BeEmpty())
 	p.Eventually(p.probe).WithArguments(p.Kubeconfig.Data["value"]).Should(Satisfy(apierrors.IsUnauthorized), "the target revokes the token that the source left alone")
 }

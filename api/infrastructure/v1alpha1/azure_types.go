@@ -54,6 +54,13 @@ type AzureMachine struct {
 	// +optional
 	AcceleratedNetworking bool `json:"acceleratedNetworking,omitempty"`
 
+	// dnsServers are the IP addresses of the NIC's DNS servers. Default: the virtual network's.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=39
+	DNSServers []string `json:"dnsServers,omitempty"`
+
 	// osDisk is the system disk. Default: the image's size, on StandardSSD_LRS.
 	// +optional
 	OSDisk AzureDisk `json:"osDisk,omitempty,omitzero"`
@@ -80,6 +87,21 @@ type AzureMachine struct {
 	// +optional
 	TrustedLaunch bool `json:"trustedLaunch,omitempty"`
 
+	// encryptionAtHost also encrypts the temporary disk and the caches. The subscription must have that feature.
+	// +optional
+	EncryptionAtHost bool `json:"encryptionAtHost,omitempty"`
+
+	// capacityReservationGroupID is the resource ID of a group with a reservation for the VM's size and zone.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	CapacityReservationGroupID string `json:"capacityReservationGroupID,omitempty"`
+
+	// availabilitySet names one in the VM's resource group, which spreads VMs that have no zone.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([\w.-]*\w)?$`
+	// +kubebuilder:validation:MaxLength=80
+	AvailabilitySet string `json:"availabilitySet,omitempty"`
+
 	// hybridBenefit says that you hold a Windows Server licence for the VM.
 	// +optional
 	HybridBenefit bool `json:"hybridBenefit,omitempty"`
@@ -95,8 +117,46 @@ type AzureDisk struct {
 	// +kubebuilder:validation:Maximum=32767
 	SizeGiB int32 `json:"sizeGiB,omitempty"`
 
-	// type of storage. Default: StandardSSD_LRS.
+	// type of storage. Default: StandardSSD_LRS, or Standard_LRS for an ephemeral disk.
 	// +optional
 	// +kubebuilder:validation:Enum=Standard_LRS;StandardSSD_LRS;StandardSSD_ZRS;Premium_LRS;Premium_ZRS
 	Type string `json:"type,omitempty"`
+
+	// cachingType on the host. Default: ReadWrite for the system disk, ReadOnly for an ephemeral one, Azure's for data.
+	// +optional
+	// +kubebuilder:validation:Enum=None;ReadOnly;ReadWrite
+	CachingType string `json:"cachingType,omitempty"`
+
+	// diskEncryptionSet encrypts the disk with a key of your own. Default: Azure's key.
+	// +optional
+	DiskEncryptionSet AzureDiskEncryptionSet `json:"diskEncryptionSet,omitempty,omitzero"`
+
+	// diffDiskSettings make the system disk ephemeral: it is kept on the host, and lost if the VM leaves that.
+	// +optional
+	DiffDiskSettings AzureDiffDiskSettings `json:"diffDiskSettings,omitempty,omitzero"`
+}
+
+// IsEphemeral is true of a disk on the host's own storage.
+func (d AzureDisk) IsEphemeral() bool { return d.DiffDiskSettings.Option != "" }
+
+// AzureDiskEncryptionSet names a disk encryption set.
+type AzureDiskEncryptionSet struct {
+	// id is the resource ID of a set in the VM's subscription and location.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	ID string `json:"id"`
+}
+
+// AzureDiffDiskSettings describe an ephemeral system disk.
+type AzureDiffDiskSettings struct {
+	// option is always Local.
+	// +required
+	// +kubebuilder:validation:Enum=Local
+	Option string `json:"option"`
+
+	// placement is the local storage that holds the disk. Default: the first of the three that the size has.
+	// +optional
+	// +kubebuilder:validation:Enum=CacheDisk;ResourceDisk;NvmeDisk
+	Placement string `json:"placement,omitempty"`
 }

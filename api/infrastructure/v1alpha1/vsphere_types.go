@@ -42,6 +42,26 @@ type VSphereMachine struct {
 	// +kubebuilder:validation:MaxLength=2048
 	Datastore string `json:"datastore,omitempty"`
 
+	// storagePolicyName is given to the VM and its disks. Without a datastore, it also chooses that.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	StoragePolicyName string `json:"storagePolicyName,omitempty"`
+
+	// vmGroupName names a VM group of the compute cluster, which a rule of yours ties to a group of hosts.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	VMGroupName string `json:"vmGroupName,omitempty"`
+
+	// antiAffinityGroup is any name. DRS keeps the Cluster's VMs with the same one on different hosts, where it can.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
+	// +kubebuilder:validation:MaxLength=63
+	AntiAffinityGroup string `json:"antiAffinityGroup,omitempty"`
+
+	// nestedHV lets the VM run Hyper-V. Default: true if the node has runtime.isolation HyperV, else the template's.
+	// +optional
+	NestedHV *bool `json:"nestedHV,omitempty"`
+
 	// cpus is the number of virtual processors. Default: the template's.
 	// +optional
 	// +kubebuilder:validation:Minimum=2
@@ -99,4 +119,42 @@ type VSphereNetwork struct {
 	// +kubebuilder:validation:MaxItems=4
 	// +kubebuilder:validation:items:MaxLength=39
 	Nameservers []string `json:"nameservers,omitempty"`
+
+	// searchDomains complete short names. Windows has one list, so those of all networks are joined.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=253
+	SearchDomains []string `json:"searchDomains,omitempty"`
+
+	// routes are added to the host's.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Routes []VSphereRoute `json:"routes,omitempty"`
+
+	// mtu of the adapter, in bytes. It needs cloudbase-init 1.1.5 or later. Default: 1500.
+	// +optional
+	// +kubebuilder:validation:Minimum=576
+	// +kubebuilder:validation:Maximum=1500
+	MTU int32 `json:"mtu,omitempty"`
+}
+
+// VSphereRoute is a static route.
+type VSphereRoute struct {
+	// to is an IPv4 range, such as 10.20.0.0/16.
+	// +required
+	// +kubebuilder:validation:MaxLength=18
+	To string `json:"to"`
+
+	// via is the IPv4 address of a router on the network.
+	// +required
+	// +kubebuilder:validation:MaxLength=15
+	Via string `json:"via"`
+
+	// metric of the route. Default: 256.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=9999
+	Metric *int32 `json:"metric,omitempty"`
 }

@@ -16,6 +16,8 @@ import (
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Internal-IP",type=string,JSONPath=`.status.addresses[?(@.type=="InternalIP")].address`
 // +kubebuilder:printcolumn:name="Provider ID",type=string,JSONPath=`.spec.providerID`,priority=10
+// +kubebuilder:printcolumn:name="Size",type=string,JSONPath=`.status.launched.size`,priority=10
+// +kubebuilder:printcolumn:name="Market",type=string,JSONPath=`.status.launched.market`,priority=10
 // +kubebuilder:printcolumn:name="Paused",type=string,JSONPath=`.status.conditions[?(@.type=="Paused")].status`,priority=10
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type WindowsMachine struct {
@@ -51,6 +53,10 @@ type WindowsMachineSpec struct {
 	// +kubebuilder:validation:MaxProperties=40
 	AdditionalTags map[string]string `json:"additionalTags,omitempty"`
 
+	// fallback says what else will do when AWS or Azure has no room or quota for the VM.
+	// +optional
+	Fallback *Fallback `json:"fallback,omitempty"`
+
 	// aws describes an EC2 instance.
 	// +optional
 	AWS *AWSMachine `json:"aws,omitempty"`
@@ -64,11 +70,47 @@ type WindowsMachineSpec struct {
 	VSphere *VSphereMachine `json:"vsphere,omitempty"`
 }
 
-// IdentityReference names cloud credentials in the same namespace.
+// Fallback lists what else will do. Each size is tried in a zone before the next zone, and all on spot before any on demand.
+//
+// +kubebuilder:validation:MinProperties=1
+type Fallback struct {
+	// sizes are other instance types or VM sizes, best first. None may be smaller than the first, or have other GPUs.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=64
+	Sizes []string `json:"sizes,omitempty"`
+
+	// zones are other zones of the region, best first, for a Machine that has no failure domain.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=5
+	// +kubebuilder:validation:items:MaxLength=64
+	Zones []string `json:"zones,omitempty"`
+
+	// onDemand lets a spot VM be made at the full price when there is no spot capacity.
+	// +optional
+	OnDemand bool `json:"onDemand,omitempty"`
+}
+
+// The kinds of identity. All but the first are those of CAPA, CAPZ and CAPV.
+const (
+	SecretIdentity        = "Secret"
+	AWSStaticIdentity     = "AWSClusterStaticIdentity"
+	AWSRoleIdentity       = "AWSClusterRoleIdentity"
+	AWSControllerIdentity = "AWSClusterControllerIdentity"
+	AzureIdentity         = "AzureClusterIdentity"
+	VSphereIdentity       = "VSphereClusterIdentity"
+)
+
+// IdentityReference names cloud credentials.
 type IdentityReference struct {
-	// kind of the object.
+	// kind is Secret for one in the same namespace, or that of an identity object that allows this namespace.
 	// +required
-	// +kubebuilder:validation:Enum=Secret
+	// +kubebuilder:validation:Enum=Secret;AWSClusterStaticIdentity;AWSClusterRoleIdentity;AWSClusterControllerIdentity;AzureClusterIdentity;VSphereClusterIdentity
 	Kind string `json:"kind"`
 
 	// name of the object. Each cloud's page lists its keys.
@@ -76,6 +118,23 @@ type IdentityReference struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
+
+	// namespace of an AzureClusterIdentity. Default: this one.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// IsObject is true of a reference to an identity object of CAPA, CAPZ or CAPV.
+func (r IdentityReference) IsObject() bool { return r.Kind != "" && r.Kind != SecretIdentity }
+
+// SecretName is empty unless the reference is to a Secret.
+func (r IdentityReference) SecretName() string {
+	if r.IsObject() {
+		return ""
+	}
+	return r.Name
 }
 
 // WindowsMachineStatus is what the cloud last said of a VM.
@@ -104,9 +163,36 @@ type WindowsMachineStatus struct {
 	// +optional
 	Interruptible bool `json:"interruptible,omitempty"`
 
+	// launched is what the VM on AWS or Azure is. Until there is one, it is what is being tried.
+	// +optional
+	Launched Launched `json:"launched,omitempty,omitzero"`
+
 	// observedGeneration is the latest generation that the controller has handled.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+}
+
+// Launched tells which of the spec's choices a VM is.
+type Launched struct {
+	// size is the instance type or VM size.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Size string `json:"size,omitempty"`
+
+	// zone of the VM, if it has one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Zone string `json:"zone,omitempty"`
+
+	// market is Spot or OnDemand.
+	// +optional
+	// +kubebuilder:validation:Enum=Spot;OnDemand
+	Market string `json:"market,omitempty"`
+
+	// reason says why each better choice was passed over. It is empty for the first choice.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Reason string `json:"reason,omitempty"`
 }
 
 // MachineInitialization is part of the Cluster API contract.

@@ -19,7 +19,7 @@ type driverFlags struct {
 }
 
 func (f *driverFlags) addTo(command *cobra.Command) {
-	command.Flags().StringVar(&f.awsEndpoint, "aws-endpoint", "", "A URL that replaces those of EC2, SSM and STS. Default: $CAPW_AWS_ENDPOINT.")
+	command.Flags().StringVar(&f.awsEndpoint, "aws-endpoint", "", "A URL that replaces those of EC2, SSM, STS and Service Quotas. Default: $CAPW_AWS_ENDPOINT.")
 	command.Flags().StringVar(&f.azureEndpoint, "azure-endpoint", "", "A URL that replaces those of Azure Resource Manager and Entra ID. Default: $CAPW_AZURE_ENDPOINT.")
 }
 

@@ -1,7 +1,9 @@
 package aws
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,21 +15,25 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/servicequotas"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/memo"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-type accountKey struct{ region, keyID, secret, session, role, externalID string }
+// accountKey has the roles in JSON, so that it can be compared.
+type accountKey struct{ region, keyID, secret, session, roles string }
 
 // Account is what the Machines with the same credentials and region share.
 type Account struct {
 	EC2   *ec2.Client
 	ssm   *ssm.Client
 	sts   *sts.Client
+	quota *servicequotas.Client
 	known memo.Map[string, any]
 	// id is the account's, once an instance of it has been seen.
 	id atomic.Pointer[string]
@@ -39,18 +45,26 @@ type Account struct {
 // Account returns the clients for a Machine's credentials and region.
 func (d *Driver) Account(ctx context.Context, machine *cloud.Machine) (*Account, error) {
 	text := func(key string) string { return strings.TrimSpace(string(machine.Credentials[key])) }
-	key := accountKey{machine.Spec.AWS.Region, text("AccessKeyID"), text("SecretAccessKey"), text("SessionToken"), text("RoleARN"), text("ExternalID")}
+	roles := machine.Roles
+	if arn := text("RoleARN"); arn != "" {
+		roles = []cloud.Role{{ARN: arn, ExternalID: text("ExternalID")}}
+	}
+	chain, err := json.Marshal(roles)
+	if err != nil {
+		return nil, err
+	}
+	key := accountKey{machine.Spec.AWS.Region, text("AccessKeyID"), text("SecretAccessKey"), text("SessionToken"), string(chain)}
 	// A Secret that is empty, or has misspelt keys, must not lead to the manager's identity.
-	if (key.keyID == "") != (key.secret == "") || (machine.Spec.IdentityRef.Name != "" && key.keyID+key.role == "") {
+	if (key.keyID == "") != (key.secret == "") || (machine.Spec.IdentityRef.SecretName() != "" && key.keyID == "" && len(roles) == 0) {
 		return nil, cloud.CredentialsUnavailable.Errorf("the identity's Secret needs the keys AccessKeyID and SecretAccessKey, or RoleARN, or all three")
 	}
-	if key.keyID == "" && !d.AllowManagerIdentity {
+	if key.keyID == "" && !d.MayUseManagerIdentity(machine) {
 		return nil, cloud.ErrManagerIdentity
 	}
-	return d.accounts.Get(key, 12*time.Hour, func() (*Account, error) { return d.connect(ctx, key) })
+	return d.accounts.Get(key, 12*time.Hour, func() (*Account, error) { return d.connect(ctx, key, roles) })
 }
 
-func (d *Driver) connect(ctx context.Context, key accountKey) (*Account, error) {
+func (d *Driver) connect(ctx context.Context, key accountKey, roles []cloud.Role) (*Account, error) {
 	settings := aws.Config{Credentials: credentials.NewStaticCredentialsProvider(key.keyID, key.secret, key.session)}
 	if key.keyID == "" {
 		var err error
@@ -63,13 +77,17 @@ func (d *Driver) connect(ctx context.Context, key accountKey) (*Account, error) 
 	if d.Endpoint != "" {
 		settings.BaseEndpoint = &d.Endpoint
 	}
-	if key.role != "" {
-		settings.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(settings), key.role, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName, o.ExternalID = "capw", optional(key.externalID)
+	for _, role := range roles {
+		settings.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(settings), role.ARN, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName, o.ExternalID, o.Policy = cmp.Or(role.SessionName, "capw"), optional(role.ExternalID), optional(role.Policy)
+			o.Duration = time.Duration(role.Seconds) * time.Second
+			for _, arn := range role.PolicyARNs {
+				o.PolicyARNs = append(o.PolicyARNs, ststypes.PolicyDescriptorType{Arn: &arn})
+			}
 		}))
 	}
 	settings.APIOptions = append(settings.APIOptions, limitAndExplain())
-	return &Account{EC2: ec2.NewFromConfig(settings), ssm: ssm.NewFromConfig(settings), sts: sts.NewFromConfig(settings)}, nil
+	return &Account{EC2: ec2.NewFromConfig(settings), ssm: ssm.NewFromConfig(settings), sts: sts.NewFromConfig(settings), quota: servicequotas.NewFromConfig(settings)}, nil
 }
 
 // limitAndExplain keeps to EC2's documented request buckets, and counts and logs each call. A dry run that would have
@@ -129,9 +147,10 @@ func subject(input, output any) string {
 	}
 }
 
-func optional(text string) *string {
-	if text == "" {
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
 		return nil
 	}
-	return &text
+	return &value
 }

@@ -45,7 +45,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 		}
 		if all[machine.ID] == nil {
 			if err := a.launch(ctx, machine, boot.UserData); err != nil {
-				return nil, markRefusal(machine, err)
+				return nil, cloud.TurnDown(markRefusal(machine, err))
 			}
 			a.starting.Store(machine.ID, time.Now())
 			return pending, nil
@@ -65,7 +65,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 	vm = a.describe(instance)
 	switch {
 	case vm.State == cloud.Gone:
-		return nil, whyEnded(instance)
+		return nil, cloud.TurnDown(whyEnded(instance))
 	// A launch cannot ask for this.
 	case vm.State == cloud.Running && aws.ToBool(machine.Spec.AWS.IPForwarding):
 		_, err = a.EC2.ModifyInstanceAttribute(ctx, &ec2.ModifyInstanceAttributeInput{InstanceId: instance.InstanceId, SourceDestCheck: &types.AttributeBooleanValue{Value: new(false)}})

@@ -53,7 +53,10 @@ func kindOf(err error) cloud.ErrorKind {
 		return cloud.CredentialsRejected
 	case is("LimitExceeded", "MaxSpotInstanceCountExceeded"):
 		return cloud.QuotaExceeded
-	case is("Insufficient", "SpotMaxPriceTooLow", "UnfulfillableCapacity"):
+	case is("Insufficient", "SpotMaxPriceTooLow", "UnfulfillableCapacity", "ReservationCapacityExceeded"):
+		return cloud.NoCapacity
+	// A zone may list a type, and lack it for one market or account.
+	case Code(err) == "Unsupported" && strings.Contains(err.Error(), "Availability Zone"):
 		return cloud.NoCapacity
 	case is("InvalidAMI", "ParameterNotFound"):
 		return cloud.ImageUnavailable

@@ -18,7 +18,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-const maxUserData, defaultRootGiB = 16384, 100
+const maxUserData = 16384
 
 func (a *Account) launch(ctx context.Context, machine *cloud.Machine, userData []byte) error {
 	spec := machine.Spec.AWS
@@ -51,7 +51,7 @@ func (a *Account) launchInput(ctx context.Context, machine *cloud.Machine) (*ec2
 		return nil, err
 	}
 	root := spec.RootVolume
-	root.SizeGiB = cmp.Or(root.SizeGiB, max(defaultRootGiB, rootGiB(image)))
+	root.SizeGiB = rootSize(spec, image)
 	input := &ec2.RunInstancesInput{
 		MinCount: new(int32(1)), MaxCount: new(int32(1)),
 		ImageId: image.ImageId, InstanceType: types.InstanceType(spec.InstanceType), KeyName: optional(spec.KeyName),
@@ -66,6 +66,7 @@ func (a *Account) launchInput(ctx context.Context, machine *cloud.Machine) (*ec2
 			InstanceMetadataTags: types.InstanceMetadataTagsStateDisabled,
 		},
 		BlockDeviceMappings: []types.BlockDeviceMapping{volume(image.RootDeviceName, root)},
+		Placement:           placementOf(spec), CapacityReservationSpecification: reservationOf(spec),
 	}
 	for i, data := range spec.DataVolumes {
 		input.BlockDeviceMappings = append(input.BlockDeviceMappings, volume(new(fmt.Sprintf("xvd%c", 'f'+i)), data))
@@ -85,7 +86,7 @@ func (a *Account) launchInput(ctx context.Context, machine *cloud.Machine) (*ec2
 			MaxPrice: optional(spec.Spot.MaxPrice), SpotInstanceType: types.SpotInstanceTypeOneTime,
 		}}
 	}
-	if machine.Needs.HyperV {
+	if machine.Needs.HyperV || spec.CPUOptions.NestedVirtualization == "enabled" {
 		info, err := a.instanceType(ctx, spec)
 		if err != nil {
 			return nil, err
@@ -94,6 +95,10 @@ func (a *Account) launchInput(ctx context.Context, machine *cloud.Machine) (*ec2
 		}
 	}
 	return input, nil
+}
+
+func rootSize(spec *infrav1.AWSMachine, image types.Image) int32 {
+	return cmp.Or(spec.RootVolume.SizeGiB, max(cloud.DefaultRootGiB, rootGiB(image)))
 }
 
 // rootGiB is the size of an image's own root volume.
@@ -108,7 +113,8 @@ func rootGiB(image types.Image) int32 {
 
 func volume(device *string, spec infrav1.AWSVolume) types.BlockDeviceMapping {
 	return types.BlockDeviceMapping{DeviceName: device, Ebs: &types.EbsBlockDevice{
-		VolumeSize: &spec.SizeGiB, VolumeType: types.VolumeTypeGp3, Encrypted: new(true), KmsKeyId: optional(spec.KMSKeyID), DeleteOnTermination: new(true),
+		VolumeSize: &spec.SizeGiB, VolumeType: types.VolumeType(cmp.Or(spec.Type, "gp3")), Iops: optional(spec.IOPS), Throughput: optional(spec.Throughput),
+		Encrypted: new(true), KmsKeyId: optional(spec.KMSKeyID), DeleteOnTermination: new(true),
 	}}
 }
 

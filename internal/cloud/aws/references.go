@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,13 @@ func (a *Account) checkReferences(ctx context.Context, machine *cloud.Machine) e
 		return err
 	}
 	vpc, zone := aws.ToString(subnet.VpcId), aws.ToString(subnet.AvailabilityZone)
+	hasOtherZones := machine.Spec.Fallback != nil && len(machine.Spec.Fallback.Zones) > 0
+	about := func(name string) string {
+		if name == "" {
+			return ""
+		}
+		return fmt.Sprintln(name, zone, spec.InstanceType, spec.Tenancy, spec.PlacementGroupPartition, hasOtherZones)
+	}
 	for _, check := range []struct {
 		what, right string
 		// about is all that the answer depends on. Without it there is nothing to check.
@@ -47,6 +55,9 @@ func (a *Account) checkReferences(ctx context.Context, machine *cloud.Machine) e
 		{"the security groups", "ec2:DescribeSecurityGroups", vpc + strings.Join(spec.SecurityGroupIDs, ","), func() error { return a.checkGroups(ctx, vpc, spec.SecurityGroupIDs) }},
 		{"whether the zone offers the instance type", "ec2:DescribeInstanceTypeOfferings", zone + spec.InstanceType, func() error { return a.checkOffering(ctx, zone, spec.InstanceType) }},
 		{"the key pair", "ec2:DescribeKeyPairs", spec.KeyName, func() error { return a.checkKeyName(ctx, spec.KeyName) }},
+		{"the capacity reservation", "ec2:DescribeCapacityReservations", about(spec.CapacityReservationID), func() error { return a.checkReservation(ctx, spec, zone) }},
+		{"the host", "ec2:DescribeHosts", about(spec.HostID), func() error { return a.checkHost(ctx, spec, zone) }},
+		{"the placement group", "ec2:DescribePlacementGroups", about(spec.PlacementGroupName), func() error { return a.checkPlacementGroup(ctx, spec, hasOtherZones) }},
 		{"the instance profile", "ec2:RunInstances or iam:PassRole", spec.InstanceProfile, func() error { return a.checkProfile(ctx, machine) }},
 	} {
 		if check.about == "" {
@@ -94,7 +105,7 @@ func (a *Account) ZonesOffering(ctx context.Context, instanceType string) (zones
 func (a *Account) checkOffering(ctx context.Context, zone, instanceType string) error {
 	zones, err := a.ZonesOffering(ctx, instanceType)
 	if err == nil && !slices.Contains(zones, zone) {
-		return cloud.InvalidSpec.At("spec.aws.instanceType", "%s does not offer %s", zone, instanceType).Advise("choose another type, or a subnet in one of %v", zones)
+		return cloud.InvalidSpec.At("spec.aws.instanceType", "%s does not offer %s", zone, instanceType).NotHere().Advise("choose another type, or a subnet in one of %v", zones)
 	}
 	return err
 }

@@ -28,7 +28,7 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 	defer func() { err = Explain(err) }()
 	spec := machine.Spec.AWS
 	var workerIDs []string
-	if spec.Region == "" || spec.SubnetID == "" || len(spec.SecurityGroupIDs) == 0 || spec.InstanceProfile == "" || !hasClusterTag(&machine.Spec) {
+	if spec.Region == "" || spec.SubnetID == "" || !spec.NamesGroups() || spec.InstanceProfile == "" || !hasClusterTag(&machine.Spec) {
 		if workerIDs, err = ChooseWorkers(ctx, machine, sources); err != nil {
 			return nil, err
 		}
@@ -51,8 +51,19 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 	if err := a.resolveImage(ctx, machine, sources); err != nil {
 		return capacity, err
 	}
+	if err := a.checkFit(ctx, spec, capacity); err != nil {
+		return capacity, err
+	}
 	worker, err := a.FollowWorker(ctx, machine, workerIDs)
 	if err != nil {
+		return capacity, err
+	}
+	subnet, err := a.Subnet(ctx, spec.SubnetID)
+	if err != nil {
+		return capacity, err
+	}
+	capacity.Zone = aws.ToString(subnet.AvailabilityZone)
+	if err := a.selectGroups(ctx, spec, aws.ToString(subnet.VpcId)); err != nil {
 		return capacity, err
 	}
 	if isEKS && spec.InstanceProfile == "" {
@@ -96,13 +107,25 @@ func (a *Account) instanceType(ctx context.Context, spec *infrav1.AWSMachine) (*
 }
 
 func (a *Account) checkNesting(ctx context.Context, machine *cloud.Machine) error {
-	info, err := a.instanceType(ctx, machine.Spec.AWS)
-	if err != nil || !machine.Needs.HyperV || aws.ToBool(info.BareMetal) ||
-		slices.Contains(info.ProcessorInfo.SupportedFeatures, types.SupportedAdditionalProcessorFeatureNestedVirtualization) {
+	const option = "spec.aws.cpuOptions.nestedVirtualization"
+	spec := machine.Spec.AWS
+	info, err := a.instanceType(ctx, spec)
+	if err != nil {
 		return err
 	}
-	return cloud.InvalidSpec.At("spec.aws.instanceType", "%s %s", machine.Spec.AWS.InstanceType, cloud.NoNesting).
-		Advise("choose a type with nested virtualization, such as m8i.large, or bare metal")
+	canNest := slices.Contains(info.ProcessorInfo.SupportedFeatures, types.SupportedAdditionalProcessorFeatureNestedVirtualization)
+	switch asked := spec.CPUOptions.NestedVirtualization; {
+	case aws.ToBool(info.BareMetal) && asked != "":
+		return cloud.InvalidSpec.At(option, "%s is bare metal, and always runs Hyper-V", spec.InstanceType).Advise("remove the field")
+	case asked == "disabled" && machine.Needs.HyperV:
+		return cloud.InvalidSpec.At(option, "the instance %s", cloud.NoNesting).Advise("remove the field")
+	case asked == "enabled" && !canNest:
+		return cloud.InvalidSpec.At(option, "%s does not have it", spec.InstanceType).Advise("choose a type that does, such as m8i.large")
+	case machine.Needs.HyperV && !canNest && !aws.ToBool(info.BareMetal):
+		return cloud.InvalidSpec.At("spec.aws.instanceType", "%s %s", spec.InstanceType, cloud.NoNesting).
+			Advise("choose a type with nested virtualization, such as m8i.large, or bare metal")
+	}
+	return nil
 }
 
 // CheckType refuses an instance type that the region lacks, or on which the image would not work.
@@ -111,14 +134,13 @@ func (a *Account) CheckType(ctx context.Context, spec *infrav1.AWSMachine) (*clo
 	if err != nil {
 		return nil, err
 	}
-	capacity := &cloud.Capacity{CPUs: int64(aws.ToInt32(info.VCpuInfo.DefaultVCpus)), MemoryMiB: aws.ToInt64(info.MemoryInfo.SizeInMiB)}
 	switch {
 	case !slices.Contains(info.ProcessorInfo.SupportedArchitectures, types.ArchitectureTypeX8664):
 		return nil, cloud.InvalidSpec.At("spec.aws.instanceType", "%s: %s", spec.InstanceType, cloud.NotForArm)
 	case info.GpuInfo != nil && spec.Image.ID == "" && !spec.OwnGPUDrivers:
 		return nil, cloud.LacksGPUDrivers("spec.aws.instanceType", spec.InstanceType)
 	}
-	return capacity, nil
+	return capacityOf(spec, info), nil
 }
 
 // FollowWorker fills in from a worker what is still missing, and makes sure of the zone. It returns that worker, or an empty one.
@@ -145,16 +167,18 @@ func (a *Account) FollowWorker(ctx context.Context, machine *cloud.Machine, work
 		}
 		if len(workers) > 0 {
 			*worker = slices.MinFunc(workers, func(x, y types.Instance) int { return rank(x) - rank(y) })
-			inherit(&machine.Spec, worker)
 		}
 	}
-	if spec.SubnetID == "" || len(spec.SecurityGroupIDs) == 0 {
-		return nil, cloud.InvalidSpec.Errorf("spec.aws.subnetID and securityGroupIDs: there is no AWSCluster or worker to take them from; set them")
+	if err := a.selectSubnet(ctx, machine, aws.ToString(worker.VpcId)); err != nil {
+		return nil, err
+	}
+	if inherit(&machine.Spec, worker); spec.SubnetID == "" || !spec.NamesGroups() {
+		return nil, cloud.InvalidSpec.At("spec.aws.subnetID and securityGroupIDs", "there is no AWSCluster or worker to take them from").NotHere().Advise("set them")
 	}
 	subnet, err := a.Subnet(ctx, spec.SubnetID)
 	if zone := aws.ToString(subnet.AvailabilityZone); err == nil && cmp.Or(machine.FailureDomain, zone) != zone {
 		fix := map[bool]string{true: "no worker is there to take a subnet from; set spec.aws.subnetID", false: "change one of the two"}[inherited]
-		return nil, cloud.InvalidSpec.Errorf("subnet %s is in %s, but the Machine's failure domain is %s; %s", spec.SubnetID, zone, machine.FailureDomain, fix)
+		return nil, cloud.InvalidSpec.At("", "subnet %s is in %s, but the Machine's failure domain is %s", spec.SubnetID, zone, machine.FailureDomain).NotHere().Advise("%s", fix)
 	}
 	return worker, err
 }
@@ -181,7 +205,7 @@ func inherit(machine *infrav1.WindowsMachineSpec, worker *types.Instance) {
 	if worker.IamInstanceProfile != nil {
 		spec.InstanceProfile = cmp.Or(spec.InstanceProfile, aws.ToString(worker.IamInstanceProfile.Arn))
 	}
-	if len(spec.SecurityGroupIDs) > 0 {
+	if spec.NamesGroups() {
 		return
 	}
 	for _, group := range worker.SecurityGroups {

@@ -3,6 +3,7 @@ package azure
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -21,7 +22,8 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-type accountKey struct{ environment, subscription, tenant, client, secret string }
+// accountKey has the type of an AzureClusterIdentity, if the credentials are one's.
+type accountKey struct{ environment, subscription, tenant, client, secret, certificate, identityType string }
 
 // account is what the Machines with the same credentials and subscription share.
 type account struct {
@@ -39,12 +41,15 @@ var environments = map[string]azcloud.Configuration{
 func (d *Driver) account(machine *cloud.Machine) (*account, error) {
 	text := func(key string) string { return strings.TrimSpace(string(machine.Credentials[key])) }
 	spec := machine.Spec.Azure
-	key := accountKey{spec.Environment, spec.SubscriptionID, text("tenantID"), text("clientID"), text("clientSecret")}
+	key := accountKey{spec.Environment, spec.SubscriptionID, text("tenantID"), text("clientID"), text("clientSecret"), "", ""}
+	if machine.Spec.IdentityRef.IsObject() {
+		key.certificate, key.identityType = string(machine.Credentials["clientCertificate"]), text("type")
+	}
 	if (machine.Spec.IdentityRef.Name != "" && key.client == "") || (key.secret != "" && key.tenant == "") {
 		return nil, cloud.CredentialsUnavailable.At("", "the credentials are not complete").AdviseEach("give tenantID, clientID and clientSecret",
 			"the identity's Secret needs the keys tenantID, clientID and clientSecret, or clientID alone for one of the manager's identities")
 	}
-	if key.secret == "" && !d.AllowManagerIdentity {
+	if key.secret+key.certificate == "" && !d.MayUseManagerIdentity(machine) {
 		return nil, cloud.ErrManagerIdentity
 	}
 	return d.accounts.Get(key, 12*time.Hour, func() (*account, error) { return d.connect(key) })
@@ -86,7 +91,14 @@ func (d *Driver) credential(key accountKey, options azcore.ClientOptions) (azcor
 	case key.secret != "":
 		return azidentity.NewClientSecretCredential(key.tenant, key.client, key.secret,
 			&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: overridden})
-	case os.Getenv("AZURE_FEDERATED_TOKEN_FILE") != "":
+	case key.certificate != "":
+		chain, private, err := azidentity.ParseCertificates([]byte(key.certificate), nil)
+		if err != nil {
+			return nil, fmt.Errorf("the identity's Secret needs a certificate and its key, in PEM or PKCS#12 without a password: %w", err)
+		}
+		return azidentity.NewClientCertificateCredential(key.tenant, key.client, chain, private,
+			&azidentity.ClientCertificateCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: overridden})
+	case key.identityType == "WorkloadIdentity" || (key.identityType == "" && os.Getenv("AZURE_FEDERATED_TOKEN_FILE") != ""):
 		return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
 			ClientOptions: options, DisableInstanceDiscovery: overridden, ClientID: key.client, TenantID: key.tenant,
 		})

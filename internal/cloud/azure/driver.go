@@ -116,7 +116,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 		if gone, err := RemoveInOrder(ctx, r.disks()); !gone || err != nil {
 			return pending, err
 		}
-		return pending, r.createVM(ctx, boot)
+		return pending, cloud.TurnDown(r.createVM(ctx, boot))
 	}
 
 	// Azure Policy adds extensions of its own to new VMs. One that fails also fails its VM, which runs all the same.
@@ -144,7 +144,7 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 	default:
 		// It never ran. Its customData cannot be set again, so the next try needs a new VM.
 		_, err := r.Compute.NewVirtualMachinesClient().BeginDelete(ctx, r.Group, r.name, nil)
-		return nil, cmp.Or(err, cause)
+		return nil, cmp.Or(err, cloud.TurnDown(cause))
 	}
 }
 

@@ -73,7 +73,7 @@ func refusal(status int, code, message string) error {
 		kind = cloud.CredentialsRejected
 	case is("Quota", "LimitReached") || (is("OperationNotAllowed") && strings.Contains(strings.ToLower(message), "quota")):
 		kind = cloud.QuotaExceeded
-	case is("AllocationFailed", "Overconstrained", "SkuNotAvailable", "SubnetIsFull"):
+	case is("AllocationFailed", "Overconstrained", "SkuNotAvailable", "SubnetIsFull", "CapacityExceeded"):
 		kind = cloud.NoCapacity
 	case is("Image"):
 		kind = cloud.ImageUnavailable

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -69,6 +70,9 @@ func (r *Resources) newNIC() armnetwork.Interface {
 		EnableIPForwarding:          spec.IPForwarding,
 		IPConfigurations:            []*armnetwork.InterfaceIPConfiguration{{Name: new("primary"), Properties: ip}},
 	}}
+	if len(spec.DNSServers) > 0 {
+		nic.Properties.DNSSettings = &armnetwork.InterfaceDNSSettings{DNSServers: to.SliceOfPtrs(spec.DNSServers...)}
+	}
 	if spec.OutboundPoolID != "" {
 		ip.LoadBalancerBackendAddressPools = []*armnetwork.BackendAddressPool{{ID: &spec.OutboundPoolID}}
 	}

@@ -40,7 +40,14 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 	if capacity, err = a.checkSize(ctx, machine); err != nil {
 		return capacity, err
 	}
-	if err := a.resolveImage(ctx, spec, sources); err != nil || spec.NetworkInterfaceID != "" {
+	if err := a.resolveImage(ctx, spec, sources); err != nil {
+		return capacity, err
+	}
+	capacity.DiskGiB = systemGiB(spec)
+	if err := a.checkFit(ctx, machine); err != nil {
+		return capacity, err
+	}
+	if err := a.checkReferences(ctx, machine); err != nil || spec.NetworkInterfaceID != "" {
 		return capacity, err
 	}
 	spec.IPForwarding = machine.Needs.Forwarding(spec.IPForwarding, false)

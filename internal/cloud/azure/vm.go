@@ -67,13 +67,14 @@ func (r *Resources) createVM(ctx context.Context, boot cloud.Boot) error {
 		properties.Priority, properties.EvictionPolicy = new(armcompute.VirtualMachinePriorityTypesSpot), new(armcompute.VirtualMachineEvictionPolicyTypesDelete)
 		properties.BillingProfile = &armcompute.BillingProfile{MaxPrice: &price}
 	}
-	if spec.TrustedLaunch {
-		properties.SecurityProfile = &armcompute.SecurityProfile{
-			SecurityType: new(armcompute.SecurityTypesTrustedLaunch), UefiSettings: &armcompute.UefiSettings{SecureBootEnabled: new(true), VTpmEnabled: new(true)},
-		}
-	} else if !isSovereign(spec.Environment) {
-		// From API version 2025-11-01 on, a subscription can have another default. Older ones refuse this value.
-		properties.SecurityProfile = &armcompute.SecurityProfile{SecurityType: new(armcompute.SecurityTypesStandard)}
+	// From API version 2025-11-01 on, a subscription can have another default than Standard. Older ones refuse this value.
+	saysStandard := !spec.TrustedLaunch && !isSovereign(spec.Environment)
+	properties.SecurityProfile = securityProfile(spec, saysStandard)
+	if spec.AvailabilitySet != "" {
+		properties.AvailabilitySet = &armcompute.SubResource{ID: new(r.ID("Microsoft.Compute/availabilitySets", spec.AvailabilitySet))}
+	}
+	if spec.CapacityReservationGroupID != "" {
+		properties.CapacityReservation = &armcompute.CapacityReservationProfile{CapacityReservationGroup: &armcompute.SubResource{ID: &spec.CapacityReservationGroupID}}
 	}
 	if spec.HybridBenefit {
 		properties.LicenseType = new("Windows_Server")
@@ -83,22 +84,57 @@ func (r *Resources) createVM(ctx context.Context, boot cloud.Boot) error {
 	client, onlyNew := r.Compute.NewVirtualMachinesClient(), &armcompute.VirtualMachinesClientBeginCreateOrUpdateOptions{IfNoneMatch: new("*")}
 	err := Explain(Started(client.BeginCreateOrUpdate(ctx, r.Group, r.name, vm, onlyNew)))
 	// Some subscriptions take Standard only with a feature that their owner must register.
-	if !spec.TrustedLaunch && properties.SecurityProfile != nil && cloud.KindOf(err) == cloud.InvalidSpec && strings.Contains(err.Error(), "securityType") {
-		properties.SecurityProfile = nil
-		return Started(client.BeginCreateOrUpdate(ctx, r.Group, r.name, vm, onlyNew))
+	if saysStandard && cloud.KindOf(err) == cloud.InvalidSpec && strings.Contains(err.Error(), "securityType") {
+		properties.SecurityProfile = securityProfile(spec, false)
+		return Explain(Started(client.BeginCreateOrUpdate(ctx, r.Group, r.name, vm, onlyNew)))
 	}
 	return err
 }
 
+// securityProfile is nil if there is nothing to say.
+func securityProfile(spec *infrav1.AzureMachine, saysStandard bool) *armcompute.SecurityProfile {
+	var profile armcompute.SecurityProfile
+	if spec.TrustedLaunch {
+		profile.SecurityType, profile.UefiSettings = new(armcompute.SecurityTypesTrustedLaunch), &armcompute.UefiSettings{SecureBootEnabled: new(true), VTpmEnabled: new(true)}
+	} else if saysStandard {
+		profile.SecurityType = new(armcompute.SecurityTypesStandard)
+	}
+	if spec.EncryptionAtHost {
+		profile.EncryptionAtHost = new(true)
+	}
+	if profile == (armcompute.SecurityProfile{}) {
+		return nil
+	}
+	return &profile
+}
+
+func managed(disk infrav1.AzureDisk) *armcompute.ManagedDiskParameters {
+	parameters := &armcompute.ManagedDiskParameters{StorageAccountType: new(armcompute.StorageAccountTypes(cmp.Or(disk.Type, "StandardSSD_LRS")))}
+	if id := disk.DiskEncryptionSet.ID; id != "" {
+		parameters.DiskEncryptionSet = &armcompute.DiskEncryptionSetParameters{ID: &id}
+	}
+	return parameters
+}
+
+// named is nil for no name, which leaves the choice to Azure.
+func named[T ~string](name string) *T {
+	if name == "" {
+		return nil
+	}
+	return new(T(name))
+}
+
 func (r *Resources) storage() *armcompute.StorageProfile {
 	spec := r.Machine.Spec.Azure
-	managed := func(disk infrav1.AzureDisk) *armcompute.ManagedDiskParameters {
-		return &armcompute.ManagedDiskParameters{StorageAccountType: new(armcompute.StorageAccountTypes(cmp.Or(disk.Type, "StandardSSD_LRS")))}
+	system, withVM := spec.OSDisk, new(armcompute.DiskDeleteOptionTypesDelete)
+	var ephemeral *armcompute.DiffDiskSettings
+	if system.IsEphemeral() {
+		ephemeral = &armcompute.DiffDiskSettings{Option: new(armcompute.DiffDiskOptionsLocal), Placement: named[armcompute.DiffDiskPlacement](system.DiffDiskSettings.Placement)}
+		system.Type, system.CachingType = cmp.Or(system.Type, "Standard_LRS"), "ReadOnly"
 	}
-	withVM := new(armcompute.DiskDeleteOptionTypesDelete)
 	storage := &armcompute.StorageProfile{ImageReference: imageReference(spec.Image), OSDisk: &armcompute.OSDisk{
 		Name: new(r.part("os")), OSType: new(armcompute.OperatingSystemTypesWindows), CreateOption: new(armcompute.DiskCreateOptionTypesFromImage),
-		ManagedDisk: managed(spec.OSDisk), DeleteOption: withVM, Caching: new(armcompute.CachingTypesReadWrite),
+		ManagedDisk: managed(system), DeleteOption: withVM, Caching: named[armcompute.CachingTypes](cmp.Or(system.CachingType, "ReadWrite")), DiffDiskSettings: ephemeral,
 	}}
 	if spec.OSDisk.SizeGiB > 0 {
 		storage.OSDisk.DiskSizeGB = &spec.OSDisk.SizeGiB
@@ -106,7 +142,7 @@ func (r *Resources) storage() *armcompute.StorageProfile {
 	for i, disk := range spec.DataDisks {
 		storage.DataDisks = append(storage.DataDisks, &armcompute.DataDisk{
 			Name: new(r.part(fmt.Sprint("data", i))), Lun: new(int32(i)), DiskSizeGB: &disk.SizeGiB, CreateOption: new(armcompute.DiskCreateOptionTypesEmpty),
-			ManagedDisk: managed(disk), DeleteOption: withVM,
+			ManagedDisk: managed(disk), DeleteOption: withVM, Caching: named[armcompute.CachingTypes](disk.CachingType),
 		})
 	}
 	return storage

@@ -30,6 +30,8 @@ type Driver struct {
 	Images []string
 	// Refusal, if set, is the answer to every launch. If it is Spent, that ID gets it for ever.
 	Refusal error
+	// Refuse, if set, may refuse each launch by what it asks for.
+	Refuse func(cloud.Candidate) error
 
 	mu   sync.Mutex
 	vms  []*vm
@@ -139,6 +141,11 @@ func (d *Driver) checkImage(image string) error {
 }
 
 func (d *Driver) admit(machine *cloud.Machine) error {
+	if d.Refuse != nil {
+		if err := d.Refuse(cloud.CandidateOf(&machine.Spec, machine.FailureDomain)); err != nil {
+			return err
+		}
+	}
 	if cloud.IsSpent(d.Refusal) {
 		d.spent[machine.ID] = d.Refusal
 	}

@@ -49,11 +49,11 @@ func (f *Finder) inheritAWS(ctx context.Context, machine *cloud.Machine, ref ref
 	vm.Region = cmp.Or(vm.Region, cluster.Spec.Region)
 	for _, subnet := range cluster.Spec.Network.Subnets {
 		isForPods, atEdge := subnet.Tags["sigs.k8s.io/cluster-api-provider-aws/association"] == "secondary", strings.HasSuffix(subnet.ZoneType, "-zone") && subnet.ZoneType != "availability-zone"
-		if subnet.IsPublic == vm.HasPublicIP() && !isForPods && (subnet.AvailabilityZone == machine.FailureDomain || (machine.FailureDomain == "" && !atEdge)) {
+		if vm.Subnet == nil && subnet.IsPublic == vm.HasPublicIP() && !isForPods && (subnet.AvailabilityZone == machine.FailureDomain || (machine.FailureDomain == "" && !atEdge)) {
 			vm.SubnetID = cmp.Or(vm.SubnetID, subnet.ResourceID, subnet.ID)
 		}
 	}
-	if len(vm.SecurityGroupIDs) == 0 {
+	if !vm.NamesGroups() {
 		for _, role := range []string{"node", secondRole} {
 			if id := cluster.Status.NetworkStatus.SecurityGroups[role].ID; id != "" {
 				vm.SecurityGroupIDs = append(vm.SecurityGroupIDs, id)
@@ -115,7 +115,7 @@ func (f *Finder) inheritVSphere(ctx context.Context, machine *cloud.Machine, ref
 			Topology                          struct {
 				Datacenter, ComputeCluster, Datastore string
 				Networks                              []string
-				Hosts                                 *struct{}
+				Hosts                                 struct{ VMGroupName string }
 				NetworkConfigurations                 []struct{}
 			}
 		}
@@ -135,10 +135,11 @@ func (f *Finder) inheritVSphere(ctx context.Context, machine *cloud.Machine, ref
 	}
 	err = f.read(ctx, "", reference{APIGroup: ref.APIGroup, Kind: "VSphereFailureDomain", Name: zone.Spec.FailureDomain}, &domain)
 	constraint, topology := zone.Spec.PlacementConstraint, domain.Spec.Topology
-	if topology.Hosts != nil || len(topology.NetworkConfigurations) > 0 {
-		return cloud.InvalidSpec.Errorf("VSphereFailureDomain %s has topology.hosts or topology.networkConfigurations, which a WindowsMachine cannot honour; "+
-			"use a zone that is a compute cluster with topology.networks, or a VSphereMachine", zone.Spec.FailureDomain)
+	if len(topology.NetworkConfigurations) > 0 {
+		return cloud.InvalidSpec.Errorf("VSphereFailureDomain %s has topology.networkConfigurations, which a WindowsMachine cannot honour; "+
+			"use a zone with topology.networks, or a VSphereMachine", zone.Spec.FailureDomain)
 	}
+	vm.VMGroupName = cmp.Or(topology.Hosts.VMGroupName, vm.VMGroupName)
 	vm.Datacenter, vm.Datastore = cmp.Or(topology.Datacenter, vm.Datacenter), cmp.Or(topology.Datastore, vm.Datastore)
 	vm.Folder, vm.ResourcePool = cmp.Or(constraint.Folder, vm.Folder), cmp.Or(constraint.ResourcePool, vm.ResourcePool)
 	for i, name := range topology.Networks {

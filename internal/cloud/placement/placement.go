@@ -15,9 +15,11 @@ import (
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/memo"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/text"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
+	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/identity"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
@@ -31,12 +33,29 @@ type Finder struct {
 	// Live reads past the cache.
 	Live client.Reader
 
-	workers memo.Map[client.ObjectKey, []string]
+	workers    memo.Map[client.ObjectKey, []string]
+	identities memo.Map[identityKey, *identity.Identity]
 }
 
-// Credentials fills in the data of the identity's Secret, which is always in the Machine's own namespace.
+type identityKey struct {
+	namespace string
+	ref       infrav1.IdentityReference
+}
+
+// Credentials fills in the data of a Secret in the Machine's own namespace, or what an identity object gives it.
 func (f *Finder) Credentials(ctx context.Context, machine *cloud.Machine) error {
-	name := machine.Spec.IdentityRef.Name
+	ref := machine.Spec.IdentityRef
+	if ref.IsObject() {
+		// These objects are read past the cache, and a pool's Machines ask often.
+		found, err := f.identities.Get(identityKey{machine.Namespace, ref}, 5*time.Second, func() (*identity.Identity, error) {
+			return identity.Read(ctx, f.Client, f.Live, machine.Namespace, ref)
+		})
+		if err == nil {
+			machine.Credentials, machine.Roles = found.Credentials, found.Roles
+		}
+		return err
+	}
+	name := ref.Name
 	if name == "" {
 		return nil
 	}

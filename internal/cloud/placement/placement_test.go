@@ -81,6 +81,7 @@ func TestVSphereZoneIsHonouredOrRefused(t *testing.T) {
 	g.Expect(machine.FailureDomain).To(Equal("east"))
 	g.Expect(machine.Spec.VSphere).To(And(HaveField("Server", "vc"), HaveField("Thumbprint", "AB"), HaveField("Datacenter", "dc"), HaveField("Folder", "f"),
 		HaveField("Networks", ConsistOf(HaveField("Name", "lan")))))
-	_, err = inZone(`{datacenter: dc, hosts: {vmGroupName: v, hostGroupName: h}}`)
-	g.Expect(err).To(MatchError(ContainSubstring("topology.hosts")))
+	g.Expect(inZone(`{datacenter: dc, computeCluster: east, hosts: {vmGroupName: v, hostGroupName: h}}`)).To(HaveField("Spec.VSphere.VMGroupName", "v"))
+	_, err = inZone(`{datacenter: dc, networkConfigurations: [{networkName: lan}]}`)
+	g.Expect(err).To(MatchError(ContainSubstring("topology.networkConfigurations")))
 }

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"context"
-	"errors"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -16,8 +15,5 @@ func (f *Finder) Preview(ctx context.Context, drivers cloud.Drivers, cluster *cl
 	if _, errs := cloud.Validate(&machine.Spec, field.NewPath("spec", "template", "spec")); len(errs) > 0 {
 		return nil, cloud.InvalidSpec.Errorf("%w", errs.ToAggregate())
 	}
-	if err := errors.Join(f.Inherit(ctx, cluster, machine), f.Credentials(ctx, machine)); err != nil {
-		return nil, err
-	}
-	return drivers.Resolve(ctx, machine, cloud.Sources{Workers: f.Workers(cluster)})
+	return f.Resolve(ctx, drivers, cluster, machine, cloud.Sources{Workers: f.Workers(cluster)})
 }

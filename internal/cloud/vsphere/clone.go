@@ -32,13 +32,16 @@ func (d *Driver) clone(ctx context.Context, client *vim25.Client, machine *cloud
 	if err != nil {
 		return err
 	}
+	if err := place.applyPolicy(ctx, client, spec); err != nil {
+		return err
+	}
 	config := place.clone.Config
 	config.InstanceUuid, config.NumCPUs, config.MemoryMB, config.ExtraConfig = machine.ID, spec.CPUs, spec.MemoryMiB, extraConfig
 	config.Annotation = fmt.Sprintf("Machine %s/%s of Cluster %s.", machine.Namespace, machine.Name, machine.Cluster)
 	if machine.Owner != "" {
 		config.Annotation += " " + managedNote
 	}
-	if machine.Needs.HyperV {
+	if config.NestedHVEnabled = spec.NestedHV; machine.Needs.HyperV {
 		config.NestedHVEnabled = new(true)
 	}
 	if spec.CPUs > 0 {

@@ -20,6 +20,8 @@ type Driver struct {
 	logins sync.Map
 	// tasks maps a Machine's ID to the task last started for it. After a restart, vCenter's own state stands in.
 	tasks sync.Map
+	// groupLocks maps a server to its *sync.Mutex.
+	groupLocks sync.Map
 }
 
 // Provision clones the template, completes the clone, and powers it on.
@@ -46,6 +48,9 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 		}
 		if err = errors.Join(err, attachTags(ctx, client, machine, vm)); err != nil {
 			return nil, err
+		}
+		if done, err := d.spread(ctx, client, machine, vm); !done || err != nil {
+			return pending, err
 		}
 		return pending, d.start(ctx, client, machine, vm, (object.VirtualMachine).PowerOn)
 	})
@@ -115,9 +120,11 @@ func (d *Driver) removeVM(ctx context.Context, client *vim25.Client, machine *cl
 		return false, err
 	case len(foreign) > 0:
 		return false, d.start(ctx, client, machine, vm, detach(foreign))
-	default:
-		return false, d.start(ctx, client, machine, vm, (object.VirtualMachine).Destroy)
 	}
+	if err := d.leaveModule(ctx, client, machine, vm); err != nil {
+		return false, err
+	}
+	return false, d.start(ctx, client, machine, vm, (object.VirtualMachine).Destroy)
 }
 
 // start begins an operation on a VM, unless one is under way.

@@ -13,6 +13,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
@@ -33,7 +34,7 @@ func extraConfig(machine *cloud.Machine, userData []byte) ([]types.BaseOptionVal
 		// The CSI driver finds its disks by UUID.
 		"disk.EnableUUID": "TRUE",
 		// A template that was once a Machine's VM has its own.
-		disksKey: "",
+		disksKey: "", apartKey: apartValue(machine),
 	}
 	for tag, value := range machine.Marks() {
 		settings[markKey(tag)] = value
@@ -56,19 +57,29 @@ func staticMetadata(machine *cloud.Machine, vm *mo.VirtualMachine, addresses map
 	ethernets := map[string]any{}
 	for i, adapter := range object.VirtualDeviceList(vm.Config.Hardware.Device).SelectByType((*types.VirtualEthernetCard)(nil)) {
 		address, isStatic := addresses[i]
-		if !isStatic {
+		var network infrav1.VSphereNetwork
+		if networks := machine.Spec.VSphere.Networks; i < len(networks) {
+			network = networks[i]
+		}
+		if !isStatic && network.MTU == 0 {
 			continue
 		}
 		ethernet := map[string]any{
 			"match": map[string]string{"macaddress": adapter.(types.BaseVirtualEthernetCard).GetVirtualEthernetCard().MacAddress},
 			// cloudbase-init always renames the adapter, and the template's own keeps its name Ethernet0 when it is gone.
-			"set-name": fmt.Sprint("eth", i), "addresses": []string{address.CIDR},
+			"set-name": fmt.Sprint("eth", i),
+		}
+		if isStatic {
+			ethernet["addresses"] = []string{address.CIDR}
+		}
+		if network.MTU != 0 {
+			ethernet["mtu"] = network.MTU
 		}
 		if address.Gateway != "" {
 			ethernet["gateway4"] = address.Gateway
 		}
 		// cloudbase-init fails on an adapter without this key.
-		ethernet["nameservers"] = map[string]any{"addresses": append([]string{}, machine.Spec.VSphere.Networks[i].Nameservers...)}
+		ethernet["nameservers"] = map[string]any{"addresses": append([]string{}, network.Nameservers...)}
 		ethernets[fmt.Sprint("id", i)] = ethernet
 	}
 	return metadata(machine, ethernets)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -58,5 +59,27 @@ func deviceChanges(ctx context.Context, finder *find.Finder, template *mo.Virtua
 
 func capacity(template *mo.VirtualMachine, spec *infrav1.VSphereMachine) *cloud.Capacity {
 	hardware := template.Config.Hardware
-	return &cloud.Capacity{CPUs: int64(cmp.Or(spec.CPUs, hardware.NumCPU)), MemoryMiB: cmp.Or(spec.MemoryMiB, int64(hardware.MemoryMB))}
+	size := &cloud.Capacity{CPUs: int64(cmp.Or(spec.CPUs, hardware.NumCPU)), MemoryMiB: cmp.Or(spec.MemoryMiB, int64(hardware.MemoryMB)), DiskGiB: int64(spec.DiskGiB)}
+	if disks := disksOf(template.Config); size.DiskGiB == 0 && len(disks) > 0 {
+		size.DiskGiB = disks[0].(*types.VirtualDisk).CapacityInKB >> 20
+	}
+	for _, device := range hardware.Device {
+		// Only NVIDIA's vGPUs have this backing. Any other PCI device may be no GPU at all.
+		if _, isVGPU := device.GetVirtualDevice().Backing.(*types.VirtualPCIPassthroughVmiopBackingInfo); isVGPU {
+			size.GPUs, size.GPUMaker = size.GPUs+1, "nvidia"
+		}
+	}
+	return size
+}
+
+// check refuses what vCenter would, of the fields that a clone takes only at its launch or after it.
+func (p *placement) check(ctx context.Context, client *vim25.Client, machine *cloud.Machine) error {
+	spec := machine.Spec.VSphere
+	if machine.Needs.HyperV && spec.NestedHV != nil && !*spec.NestedHV {
+		return cloud.InvalidSpec.At("spec.vsphere.nestedHV", "the VM %s", cloud.NoNesting).Advise("remove the field")
+	}
+	if err := p.applyPolicy(ctx, client, spec); err != nil {
+		return err
+	}
+	return checkSpreading(ctx, client, spec, *p.clone.Location.Pool)
 }

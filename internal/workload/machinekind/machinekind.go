@@ -160,8 +160,15 @@ func (m Machine) checkInstance(config *bootstrapv1.WindowsBootstrapConfigSpec) (
 	}
 	network := config.Network
 	hasOverlay := network.Backend != bootstrapv1.BackendHostGW && !slices.Contains([]bootstrapv1.NetworkPlugin{"", bootstrapv1.NetworkNone, bootstrapv1.NetworkAWSVPC}, network.Plugin)
-	if hasOverlay && hasIntel82599.MatchString(instanceType) && instanceType != "m4.16xlarge" {
-		errs = append(errs, field.Invalid(path.Child("instanceType"), instanceType, "its Intel 82599 adapter breaks overlay networks; use a type with ENA, such as m5a.large"))
+	checkAdapter := func(instanceType string, at *field.Path) {
+		if hasOverlay && hasIntel82599.MatchString(instanceType) && instanceType != "m4.16xlarge" {
+			errs = append(errs, field.Invalid(at, instanceType, "its Intel 82599 adapter breaks overlay networks; use a type with ENA, such as m5a.large"))
+		}
+	}
+	checkAdapter(instanceType, path.Child("instanceType"))
+	others, _, _ := unstructured.NestedStringSlice(m.Spec, "fallback", "sizes")
+	for i, other := range others {
+		checkAdapter(other, m.Path.Child("fallback", "sizes").Index(i))
 	}
 	isEKS, isStock := config.Distribution == bootstrapv1.DistributionEKS, m.get("aws") != nil && m.text("aws", "image", "id") == ""
 	if variant := m.text("aws", "image", "variant"); isStock && config.Distribution != "" && isEKS != (variant == "EKS") {

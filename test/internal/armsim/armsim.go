@@ -66,6 +66,7 @@ const tenant, client, secret = "0b7e3c1d-52aa-4c6e-8f19-6d4a9e2b7c33", "9f2d6b84
 // ARM is a running simulator.
 type ARM struct {
 	simcloud.Faults
+	simcloud.Stock
 
 	// Endpoint replaces both Resource Manager's and Entra ID's.
 	Endpoint string
@@ -137,7 +138,7 @@ func (a *ARM) Instances(prefix string) (instances []simcloud.Instance) {
 	for _, r := range a.madeFor(prefix) {
 		if r.kind == vms && !r.unallocated {
 			id := strings.Replace(r.id, Group, strings.ToLower(Group), 1)
-			instances = append(instances, simcloud.Instance{Name: r.machine, ProviderID: "azure://" + id, Image: r.image, UserData: r.customData})
+			instances = append(instances, simcloud.Instance{Name: r.machine, ProviderID: "azure://" + id, Image: r.image, UserData: r.customData, Offer: r.offer})
 		}
 	}
 	return instances

@@ -57,6 +57,7 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 	}
 	properties := value(vm.Properties)
 	size, interfaces := string(value(value(properties.HardwareProfile).VMSize)), value(properties.NetworkProfile).NetworkInterfaces
+	r.offer = simcloud.Offer{Size: size, Zone: value(append(vm.Zones, nil)[0]), Market: simcloud.MarketOf(value(properties.Priority) == compute.VirtualMachinePriorityTypesSpot)}
 	switch exists := a.find(r.id) != nil; {
 	case exists && onlyNew:
 		return refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The condition '*' in If-None-Match was not satisfied.")
@@ -74,7 +75,7 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 		return invalid("Required parameter 'networkProfile' is missing (null).")
 	case a.holder(value(interfaces[0].ID)) != nil:
 		return refuse(http.StatusBadRequest, "NicInUse", "Network Interface %s is used by existing resource %s.", *interfaces[0].ID, a.holder(*interfaces[0].ID).id)
-	case a.Has(simcloud.NoQuota):
+	case a.Has(simcloud.NoQuota) || a.usage(r.offer.Market, "")+vCPUs(size) > a.Quota(r.offer.Market):
 		return refuse(http.StatusConflict, "OperationNotAllowed", "Operation could not be completed as it results in exceeding approved standardDSv5Family Cores quota. "+
 			"Additional details - Deployment Model: Resource Manager, Location: %s, Current Limit: 10, Current Usage: 10, Additional Required: 2, (Minimum) New Limit Required: 12.", Location)
 	}
@@ -82,7 +83,7 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 	var profileErr, imageErr error
 	r.customData, profileErr = checkProfile(value(properties.OSProfile))
 	r.image, imageErr = a.checkImage(value(storage.ImageReference))
-	if err := cmp.Or(profileErr, imageErr, a.join(r, nics, value(interfaces[0].ID))); err != nil {
+	if err := cmp.Or(profileErr, imageErr, a.checkHosting(r, properties), a.join(r, nics, value(interfaces[0].ID))); err != nil {
 		return err
 	}
 	windows := value(value(properties.OSProfile).WindowsConfiguration)
@@ -99,7 +100,7 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 		return err
 	}
 	// Azure accepts a VM before it looks for room.
-	r.unallocated, r.hidden, r.timesOut = a.Has(simcloud.NoCapacity), a.Has(simcloud.LaggingLists), a.Has(FailingFirstBoots)
+	r.unallocated, r.hidden, r.timesOut = a.Has(simcloud.NoCapacity) || !a.HasRoom(r.offer, a.running()), a.Has(simcloud.LaggingLists), a.Has(FailingFirstBoots)
 	r.begin(creating)
 	a.add(r)
 	return nil
@@ -108,6 +109,9 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 func (a *ARM) addDisks(vm *resource, storage compute.StorageProfile) error {
 	system := value(storage.OSDisk)
 	all := append([]*compute.DataDisk{{Name: system.Name, DeleteOption: system.DeleteOption}}, storage.DataDisks...)
+	if system.DiffDiskSettings != nil {
+		all = all[1:]
+	}
 	for _, disk := range all {
 		if a.find(providers+disks+"/"+value(disk.Name)) != nil {
 			return refuse(http.StatusConflict, "ConflictingUserInput", "Disk %s already exists in resource group %s. Only CreateOption.Attach is supported.", *disk.Name, Group)

@@ -98,7 +98,7 @@ func reply(w http.ResponseWriter, status int, body map[string]any) {
 
 func (a *ARM) login(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
-	if r.PostFormValue("client_id") != client || r.PostFormValue("client_secret") != secret || a.Has(simcloud.BadCredentials) {
+	if r.PostFormValue("client_id") != client || (r.PostFormValue("client_secret") != secret && !isSigned(r.PostFormValue("client_assertion"))) || a.Has(simcloud.BadCredentials) {
 		reply(w, http.StatusUnauthorized, map[string]any{"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided. " +
 			"Ensure the secret being sent in the request is the client secret value, not the client secret ID, for a secret added to app '" + client + "'. Trace ID: 1 Correlation ID: 2"})
 		return
@@ -144,7 +144,7 @@ func (a *ARM) dispatch(r *http.Request) (*http.Response, error) {
 	if scope := diagnosticsPath.FindStringSubmatch(r.URL.Path); scope != nil && r.Method == http.MethodPost {
 		return a.retrieveDiagnostics(r, scope[1], scope[2])
 	}
-	for _, route := range slices.Concat(groupLists, routes, ruleRoutes) {
+	for _, route := range slices.Concat(groupLists, routes, ruleRoutes, hostingRoutes) {
 		scope := route.path.FindStringSubmatch(r.URL.Path)
 		if scope == nil {
 			continue

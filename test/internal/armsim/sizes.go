@@ -16,10 +16,20 @@ const (
 	PartlyClosedSize = "Standard_E2s_v5"
 )
 
+// Sizes with local storage, with only NVMe, and with only the first generation.
+const (
+	LocalSize = "Standard_D4ds_v5"
+	NVMeSize  = "Standard_D2s_v6"
+	OldSize   = "Standard_D2_v3"
+)
+
 var sizes = map[string]map[string]string{
 	"Standard_B2s":         {"vCPUs": "2", "MemoryGB": "4", "AcceleratedNetworkingEnabled": "False"},
 	"Standard_D2ps_v5":     {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "Arm64"},
-	Size:                   {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True"},
+	Size:                   {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True", "EncryptionAtHostSupported": "True"},
+	LocalSize:              {"vCPUs": "4", "MemoryGB": "16", "EphemeralOSDiskSupported": "True", "MaxResourceVolumeMB": "153600", "EncryptionAtHostSupported": "True"},
+	NVMeSize:               {"vCPUs": "2", "MemoryGB": "8", "DiskControllerTypes": "NVMe", "HyperVGenerations": "V2"},
+	OldSize:                {"vCPUs": "2", "MemoryGB": "8", "HyperVGenerations": "V1", "PremiumIO": "False"},
 	"Standard_D4s_v5":      {"vCPUs": "4", "MemoryGB": "16", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True"},
 	"Standard_D2s_v3":      {"vCPUs": "2", "MemoryGB": "8", "AcceleratedNetworkingEnabled": "True"},
 	ClosedSize:             {"vCPUs": "2", "MemoryGB": "8"},
@@ -30,7 +40,7 @@ var sizes = map[string]map[string]string{
 func (c *call) sizeServer() policy.Transporter {
 	var skus []*compute.ResourceSKU
 	for _, size := range slices.Sorted(maps.Keys(sizes)) {
-		sku := &compute.ResourceSKU{Name: &size, ResourceType: new("virtualMachines")}
+		sku := &compute.ResourceSKU{Name: &size, ResourceType: new("virtualMachines"), Family: new(familyOf(size))}
 		sku.LocationInfo = []*compute.ResourceSKULocationInfo{{Location: new(Location), Zones: []*string{new("3"), new("1"), new("2")}}}
 		restriction := &compute.ResourceSKURestrictions{
 			Type: new(compute.ResourceSKURestrictionsTypeLocation), ReasonCode: new(compute.ResourceSKURestrictionsReasonCodeNotAvailableForSubscription),

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/simcloud"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/winhost"
 )
 
@@ -37,6 +38,7 @@ type resource struct {
 
 	// The rest is a VM's.
 	image               string
+	offer               simcloud.Offer
 	customData          []byte
 	extensions          []extension
 	unallocated, hidden bool

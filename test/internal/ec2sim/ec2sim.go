@@ -33,6 +33,8 @@ const (
 	// RoleARN may be assumed with ExternalID.
 	RoleARN    = "arn:aws:iam::123456789012:role/capw"
 	ExternalID = "simulated-external-id"
+	// ChainedRoleARN may be assumed only with RoleARN.
+	ChainedRoleARN = "arn:aws:iam::123456789012:role/chained"
 )
 
 // The faults that only AWS has.
@@ -48,8 +50,9 @@ const (
 // EC2 is a running simulator.
 type EC2 struct {
 	simcloud.Faults
+	simcloud.Stock
 
-	// Endpoint serves EC2, SSM and STS.
+	// Endpoint serves EC2, SSM, STS and Service Quotas.
 	Endpoint string
 	// Client reaches moto past the proxy: its calls meet no fault, are not recorded, and boot nothing.
 	Client *ec2.Client
@@ -71,6 +74,8 @@ type EC2 struct {
 	vpc    *string
 	// routes has the Route of each subnet that AddSubnet made.
 	routes map[string]Route
+	// zones has the zone of each subnet that takes instances.
+	zones map[string]string
 }
 
 var _ simcloud.Cloud = (*EC2)(nil)
@@ -97,7 +102,7 @@ func Start(ctx context.Context, boot simcloud.Boot) (*EC2, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &EC2{Client: m.client(), Subnets: map[string]string{}, moto: m, boot: boot, calls: map[string]bool{}, wantedBy: map[string][]string{}, tokens: map[string]string{}, routes: map[string]Route{}}
+	e := &EC2{Client: m.client(), Subnets: map[string]string{}, moto: m, boot: boot, calls: map[string]bool{}, wantedBy: map[string][]string{}, tokens: map[string]string{}, routes: map[string]Route{}, zones: map[string]string{}}
 	if err := e.makeAccount(ctx); err != nil {
 		m.stop()
 		return nil, err
@@ -120,7 +125,7 @@ func (e *EC2) makeAccount(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		e.Subnets[zone] = *subnet.Subnet.SubnetId
+		e.Subnets[zone], e.zones[*subnet.Subnet.SubnetId] = *subnet.Subnet.SubnetId, zone
 	}
 	group, err := e.Client.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{VpcId: vpc.Vpc.VpcId, GroupName: new("nodes"), Description: new("Nodes")})
 	if err != nil {

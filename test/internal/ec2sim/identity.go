@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,7 +66,7 @@ func accountOf(r *http.Request) string {
 
 func rejectCredentials(service string) reply {
 	switch service {
-	case "ssm":
+	case "ssm", quotaService:
 		return refuse(service, http.StatusBadRequest, "UnrecognizedClientException", "The security token included in the request is invalid.")
 	case "sts":
 		return refuse(service, http.StatusForbidden, "InvalidClientTokenId", "The security token included in the request is invalid.")
@@ -75,8 +76,12 @@ func rejectCredentials(service string) reply {
 }
 
 // assumeRole holds to a trust policy, which moto does not.
-func assumeRole(form url.Values) reply {
-	if form.Get("RoleArn") != RoleARN || form.Get("ExternalId") != ExternalID {
+func assumeRole(r *http.Request, form url.Values) reply {
+	isChained := form.Get("RoleArn") == ChainedRoleARN && r.Header.Get("X-Amz-Security-Token") == role.SessionToken
+	if seconds, _ := strconv.Atoi(form.Get("DurationSeconds")); isChained && seconds > 3600 {
+		return refuse("sts", http.StatusBadRequest, "ValidationError", "The requested DurationSeconds exceeds the 1 hour session limit for roles assumed by role chaining.")
+	}
+	if !isChained && (form.Get("RoleArn") != RoleARN || form.Get("ExternalId") != ExternalID) {
 		return refuse("sts", http.StatusForbidden, "AccessDenied", "User: "+userARN+" is not authorized to perform: sts:AssumeRole on resource: "+form.Get("RoleArn"))
 	}
 	return reply{http.StatusOK, fmt.Appendf(nil, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>%s</SecretAccessKey>`+

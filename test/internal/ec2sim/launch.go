@@ -26,6 +26,9 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 			return refuse("ec2", http.StatusBadRequest, "InvalidParameterValue", "Value ("+profile+") for parameter iamInstanceProfile.name is invalid. Invalid IAM Instance Profile name")
 		}
 	}
+	if code, message := e.checkHardware(form); code != "" {
+		return refuse("ec2", http.StatusBadRequest, code, message)
+	}
 	if form.Get("DryRun") == "true" {
 		return refuse("ec2", http.StatusPreconditionFailed, "DryRunOperation", "Request would have succeeded, but DryRun flag is set.")
 	}
@@ -53,28 +56,30 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 		e.wantedBy[group] = append(e.wantedBy[group], name)
 	}
 	userData, err := base64.StdEncoding.DecodeString(form.Get("UserData"))
-	switch {
+	switch offer := e.offerOf(form); {
 	case err != nil:
 		return refuse("ec2", http.StatusBadRequest, "InvalidParameterValue", "Invalid BASE64 encoding of user data.")
 	case len(userData) > 16384:
 		return refuse("ec2", http.StatusBadRequest, "InvalidParameterValue", "User data is limited to 16384 bytes")
 	case e.Has(simcloud.WithdrawnImage) && form.Get("ImageId") == defaultAMI:
 		return withdrawn()
-	case e.Has(simcloud.NoQuota):
+	case offer.Market == simcloud.Spot && e.exceedsQuota(ctx, offer):
+		return refuse("ec2", http.StatusBadRequest, "MaxSpotInstanceCountExceeded", "Max spot instance count exceeded")
+	case e.Has(simcloud.NoQuota) || e.exceedsQuota(ctx, offer):
 		return refuse("ec2", http.StatusBadRequest, "VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of 0 allows for the instance bucket "+
 			"that the specified instance type belongs to. Please visit http://aws.amazon.com/contact-us/ec2-request to request an adjustment to this limit.")
-	case e.Has(simcloud.NoCapacity):
+	case e.Has(simcloud.NoCapacity) || !e.HasRoom(offer, e.running()):
 		// A launch that fails here has used its token too.
 		e.tokens[token] = form.Encode()
 		return refuse("ec2", http.StatusInternalServerError, "InsufficientInstanceCapacity", fmt.Sprintf("We currently do not have sufficient %s capacity in the "+
-			"Availability Zone you requested (%s). Our system will be working on provisioning additional capacity.", form.Get("InstanceType"), Zone))
+			"Availability Zone you requested (%s). Our system will be working on provisioning additional capacity.", offer.Size, offer.Zone))
 	}
 
 	answer := e.moto.call(ctx, "ec2", region, e.forMoto(form))
 	if answer.status != http.StatusOK {
 		return answer
 	}
-	i := &instance{Instance: simcloud.Instance{Name: name, Image: form.Get("ImageId"), UserData: userData}, name: name, request: form, reply: answer.body, hidden: e.Has(simcloud.LaggingLists)}
+	i := &instance{Instance: simcloud.Instance{Name: name, Image: form.Get("ImageId"), UserData: userData, Offer: e.offerOf(form)}, name: name, request: form, reply: answer.body, hidden: e.Has(simcloud.LaggingLists)}
 	e.instances, e.tokens[token], i.stillborn = append(e.instances, i), form.Encode(), e.Has(UnusableKey)
 	if err := e.start(ctx, i); err != nil {
 		return refuse("ec2", http.StatusInternalServerError, "InternalError", err.Error())
@@ -85,6 +90,10 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 // forMoto puts the groups where moto lists and checks them, and picks an address that no earlier host had.
 func (e *EC2) forMoto(form url.Values) url.Values {
 	changed := maps.Clone(form)
+	// moto does not know this account's hosts and groups, and loses the IOPS that it demands of io1 and io2.
+	maps.DeleteFunc(changed, func(name string, values []string) bool {
+		return strings.HasPrefix(name, "Placement.") || (strings.HasSuffix(name, ".VolumeType") && strings.HasPrefix(values[0], "io"))
+	})
 	for i, group := range list(form, nicGroups) {
 		changed.Del(fmt.Sprintf("%s.%d", nicGroups, i+1))
 		changed.Set(fmt.Sprintf("SecurityGroupId.%d", i+1), group)

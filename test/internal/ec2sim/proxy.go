@@ -1,6 +1,7 @@
 package ec2sim
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/xml"
@@ -25,7 +26,7 @@ type reply struct {
 func refuse(service string, status int, code, message string) reply {
 	inner := fmt.Sprintf("<Error><Code>%s</Code><Message>%s</Message></Error>", code, html.EscapeString(message))
 	switch service {
-	case "ssm":
+	case "ssm", quotaService:
 		return reply{status, fmt.Appendf(nil, `{"__type":%q,"message":%q}`, code, message)}
 	case "ec2":
 		return reply{status, fmt.Appendf(nil, "<Response><Errors>%s</Errors><RequestID>%s</RequestID></Response>", inner, rand.Text())}
@@ -48,11 +49,11 @@ func (e *EC2) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	service, region, ok := authenticate(r, body)
-	// SSM's body is JSON, and no form.
+	// The bodies of SSM and Service Quotas are JSON, and no form.
 	form, _ := url.ParseQuery(string(body))
 	action := form.Get("Action")
-	if service == "ssm" {
-		action = strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AmazonSSM.")
+	if _, target, isJSON := strings.Cut(r.Header.Get("X-Amz-Target"), "."); isJSON {
+		action = target
 	}
 
 	e.mu.Lock()
@@ -83,7 +84,9 @@ func (e *EC2) serve(w http.ResponseWriter, r *http.Request) {
 	case service == "ssm" && action == "GetParameter":
 		answer = getParameter(body)
 	case service == "sts" && action == "AssumeRole":
-		answer = assumeRole(form)
+		answer = assumeRole(r, form)
+	case service == quotaService && action == "GetServiceQuota":
+		answer = e.getServiceQuota(body)
 	case action == "GetCallerIdentity" || (service == "ec2" && accountOf(r) == OtherAccount):
 		answer = e.moto.callAs(r.Context(), accountOf(r), service, region, form)
 	case service == "ec2":
@@ -112,6 +115,8 @@ func (e *EC2) serveEC2(ctx context.Context, region string, form url.Values) repl
 		return e.getPasswordData(ctx, form.Get("InstanceId"))
 	case action == "GetConsoleOutput" || action == "GetConsoleScreenshot":
 		return e.getConsole(form)
+	case hardwareLists[action].ids != "":
+		return hardwareLists[action].answer(action, form)
 	case action == "RunInstances":
 		return e.runInstances(ctx, region, form)
 	case action == "DescribeImages" && e.Has(simcloud.WithdrawnImage) && slices.Contains(list(form, "ImageId"), defaultAMI):
@@ -131,6 +136,9 @@ func (e *EC2) serveEC2(ctx context.Context, region string, form url.Values) repl
 		e.powerOff(list(form, "InstanceId")...)
 	case action == "DescribeInstances":
 		return e.asListed(answer.body)
+	case action == "DescribeImages" && !strings.HasPrefix(form.Get("ImageId.1"), "ami-2025"):
+		// To moto every image needs UEFI. Of AWS's, only those of 2025 do.
+		answer.body = bytes.ReplaceAll(answer.body, []byte("<bootMode>uefi<"), []byte("<bootMode>uefi-preferred<"))
 	}
 	return answer
 }

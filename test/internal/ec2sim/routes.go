@@ -48,7 +48,7 @@ func (e *EC2) AddSubnet(ctx context.Context, zone string, route Route) (string, 
 		return "", err
 	}
 	id, tableID := *subnet.Subnet.SubnetId, table.RouteTable.RouteTableId
-	e.routes[id] = route
+	e.routes[id], e.zones[id] = route, zone
 	if _, err = e.Client.AssociateRouteTable(ctx, &ec2.AssociateRouteTableInput{RouteTableId: tableID, SubnetId: &id}); err != nil || route == Nowhere {
 		return id, err
 	}

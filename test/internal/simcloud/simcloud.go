@@ -39,6 +39,8 @@ type Instance struct {
 	// Image differs between VMs of different images.
 	Image    string
 	UserData []byte
+	// Offer is empty on vSphere.
+	Offer Offer
 }
 
 // Image is one of the images that every simulator has.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vmware/govmomi/pbm"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/types"
@@ -47,6 +48,8 @@ func (v *VCenter) serve(w http.ResponseWriter, r *http.Request) {
 		v.serveSOAP(w, r)
 	case v.Has(simcloud.BadCredentials):
 		http.Error(w, `{"type":"com.vmware.vapi.std.errors.unauthenticated"}`, http.StatusUnauthorized)
+	case r.URL.Path == pbm.Path:
+		v.servePolicies(w, r)
 	case r.URL.Path == "/screen":
 		v.serveScreen(w, r)
 	default:
