@@ -91,5 +91,5 @@ func TestCheckUsesTheCallersIdentityOnlyIfAsked(t *testing.T) {
 	keys := p.Cloud.Credentials()
 	o.env = append(o.env, "AWS_ACCESS_KEY_ID="+string(keys["AccessKeyID"]), "AWS_SECRET_ACCESS_KEY="+string(keys["SecretAccessKey"]))
 	o.Expect(o.capw("check", p.name)).To(exitsWith(0, `cloud +skipped .*--own-identity`))
-	o.Expect(o.capw("check", p.name, "--own-identity")).To(exitsWith(0, `cloud +pass .*image ami-`))
+	o.Expect(o.capw("check", p.name, "--own-identity")).To(exitsWith(0, `cloud +pass .*image ami-`, `quota +pass .*L-1216C47A`))
 }

@@ -67,6 +67,9 @@ type Checker struct {
 	Results  []Result
 	Changes  []Change
 	Warnings []string
+
+	// claimed has the vCPUs that the pools so far would take.
+	claimed map[account]int64
 }
 
 // addChanges keeps each once, though several pools may be in the Cluster.

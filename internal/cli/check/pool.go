@@ -41,6 +41,8 @@ type poolCheck struct {
 	facts      *workload.Facts
 	// output is empty until the input has been rendered.
 	output windows.Output
+	// machine is nil until the cloud has resolved it.
+	machine *cloud.Machine
 
 	// current is the check under way, and passed has those that let others go ahead.
 	current string
@@ -62,6 +64,7 @@ func (c *Checker) pool(ctx context.Context, file *manifest.File, deployment *clu
 		{"user-data", p.render, []string{"content", "prerequisites"}},
 		{"downloads", p.findDownloads, []string{"user-data"}},
 		{"cloud", p.resolve, []string{"cluster", "templates"}},
+		{"quota", p.countQuota, []string{"cloud"}},
 	} {
 		p.current = check.name
 		if missing := p.notPassed(check.needs); missing != "" {
@@ -261,7 +264,7 @@ func (p *poolCheck) resolve(ctx context.Context) error {
 	case isDenied(err):
 		return err
 	case errors.Is(err, cloud.ErrManagerIdentity):
-		p.say(Skipped, "the pool uses the manager's identity, which needs its flag --allow-manager-identity; to check with your own, pass --own-identity")
+		p.say(Skipped, "the pool uses the manager's identity, which needs its flag --allow-manager-identity, or for an identity object --lend-manager-identity; to check with your own, pass --own-identity")
 	case cloud.KindOf(err) == cloud.Throttled || cloud.KindOf(err) == cloud.Transient:
 		p.say(Skipped, "%v; try again", err)
 	case err != nil:
@@ -271,7 +274,11 @@ func (p *poolCheck) resolve(ctx context.Context) error {
 		for _, what := range machine.Unchecked {
 			p.say(Skipped, "not checked: %s", what)
 		}
-		p.say(Skipped, "quota, capacity and the right to make a VM show only when one is made")
+		for _, why := range machine.OutOfReach {
+			p.say(Fail, "%s", why)
+		}
+		p.say(Skipped, "capacity and the right to make a VM show only when one is made")
+		p.machine = machine
 	}
 	return nil
 }

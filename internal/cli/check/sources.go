@@ -2,13 +2,16 @@ package check
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/manifest"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
@@ -20,12 +23,21 @@ type afterApply struct {
 	file *manifest.File
 }
 
-// Get prefers the file's Secrets and ConfigMaps.
+// Get prefers the file's Secrets, ConfigMaps and identity objects.
 func (a afterApply) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	switch object.(type) {
+	switch into := object.(type) {
 	case *corev1.Secret, *corev1.ConfigMap:
 		if err := a.file.Get(ctx, key, object); !apierrors.IsNotFound(err) {
 			return err
+		}
+	case *unstructured.Unstructured:
+		// Only CAPV can make one of its own ready.
+		if kind := into.GetKind(); strings.HasSuffix(kind, "Identity") && kind != infrav1.VSphereIdentity {
+			if found := a.file.Find(key.Namespace, kind, key.Name); found != nil {
+				found.DeepCopyInto(into)
+				into.SetNamespace(key.Namespace)
+				return nil
+			}
 		}
 	}
 	return a.Client.Get(ctx, key, object, options...)
