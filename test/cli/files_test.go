@@ -29,9 +29,9 @@ func (u *user) importSample(name string) string {
 
 // sampleDrops has the flags that accept what each of the importer's samples loses.
 var sampleDrops = map[string]string{
-	"eksctl": "--drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds --drop securityGroups.attachIDs",
-	"aws":    "--drop lifecycleHooks --drop subnet --drop placement.tenancy",
-	"azure":  "--drop dataDisks.deletionPolicy --drop securityProfile.encryptionAtHost --drop managedIdentity --drop subnet",
+	"eksctl": "--drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds",
+	"aws":    "--drop lifecycleHooks",
+	"azure":  "--drop dataDisks.deletionPolicy --drop managedIdentity --drop subnet",
 }
 
 func (u *user) fileReaders() map[string]fileReader {

@@ -16,9 +16,9 @@ func TestImportedPoolsAreAdmitted(t *testing.T) {
 	g, management := expect(t), theRig(t).Management
 	capw := must(tools.BuildOnce("cmd/capw"))(t)
 	for sample, command := range map[string]string{
-		"eksctl":  "eksctl --drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds --drop securityGroups.attachIDs",
-		"aws":     "machineset --drop lifecycleHooks --drop subnet --drop placement.tenancy",
-		"azure":   "machineset --drop dataDisks.deletionPolicy --drop securityProfile.encryptionAtHost --drop managedIdentity --drop subnet",
+		"eksctl":  "eksctl --drop iam.withAddonPolicies --drop ssh.sourceSecurityGroupIds",
+		"aws":     "machineset --drop lifecycleHooks",
+		"azure":   "machineset --drop dataDisks.deletionPolicy --drop managedIdentity --drop subnet",
 		"vsphere": "machineset",
 	} {
 		file := filepath.Join(tools.Root(), "internal", "cli", "importer", "testdata", sample+".yaml")

@@ -11,7 +11,6 @@ import (
 
 // What every instance has.
 const (
-	alwaysGP3       = "every volume is gp3, with 3000 IOPS and 125 MiB/s"
 	alwaysEncrypted = "every volume is encrypted"
 	alwaysIMDSv2    = "every instance demands IMDSv2, with a hop limit of 1"
 	namedInOrder    = "data volumes are xvdf onwards, in order"
@@ -24,6 +23,7 @@ func (g nodeGroup) convertInstance() {
 	g.convertImage()
 	g.convertInstanceType()
 	g.convertSpot()
+	g.convertHardware()
 	g.addTags(group.get("tags"))
 
 	vm.RootVolume = eksctlVolume(g.from("aws.rootVolume", group))
@@ -86,8 +86,16 @@ func (g nodeGroup) convertInstanceType() {
 	}
 	g.Machine.AWS.InstanceType = g.from("aws.instanceType", choices[0]).text()
 	for _, other := range choices[1:] {
-		other.given(g.Machine.AWS.InstanceType, "a pool has one instance type, and this one has "+g.Machine.AWS.InstanceType)
+		g.addFallbackSize(other)
 	}
+}
+
+func (g nodeGroup) convertHardware() {
+	vm, reservation := g.Machine.AWS, g.source.get("capacityReservation")
+	vm.PlacementGroupName = g.from("aws.placementGroupName", g.source.get("placement", "groupName")).text()
+	vm.CapacityReservationID = g.from("aws.capacityReservationId", reservation.get("capacityReservationTarget", "capacityReservationID")).text()
+	preference := g.from("aws.capacityReservationPreference", reservation.get("capacityReservationPreference")).text()
+	vm.CapacityReservationPreference = cmp.Or(map[string]string{"open": "Open", "none": "None", "capacity-reservations-only": "CapacityReservationsOnly"}[preference], preference)
 }
 
 func (g nodeGroup) convertSpot() {
@@ -107,14 +115,34 @@ func (g nodeGroup) convertSpot() {
 }
 
 func eksctlVolume(source *value) infrav1.AWSVolume {
-	source.get("volumeType").given("gp3", alwaysGP3)
-	source.get("volumeIOPS").given(3000, alwaysGP3)
-	source.get("volumeThroughput").given(125, alwaysGP3)
 	source.get("volumeEncrypted").given(true, alwaysEncrypted)
-	return infrav1.AWSVolume{SizeGiB: cmp.Or(source.get("volumeSize").count(0), eksctlVolumeGiB), KMSKeyID: source.get("volumeKmsKeyID").text()}
+	volume := volumeOf(source.get("volumeType"), source.get("volumeIOPS"), source.get("volumeThroughput"))
+	volume.SizeGiB, volume.KMSKeyID = cmp.Or(source.get("volumeSize").count(0), eksctlVolumeGiB), source.get("volumeKmsKeyID").text()
+	return volume
 }
 
-// convertSecurityGroups carries a list only if it is the whole list, since a pool's replaces the inherited groups.
+// volumeOf leaves out a pool's defaults, and what the type has no use for.
+func volumeOf(kind, iops, throughput *value) infrav1.AWSVolume {
+	name := cmp.Or(kind.text(), "gp3")
+	volume := infrav1.AWSVolume{Type: name, IOPS: iops.count(0), Throughput: throughput.count(0)}
+	if volume.IOPS != 0 && !slices.Contains([]string{"gp3", "io1", "io2"}, name) {
+		iops.drop("only gp3, io1 and io2 take it")
+		volume.IOPS = 0
+	}
+	if volume.Throughput != 0 && name != "gp3" {
+		throughput.drop("only gp3 takes it")
+		volume.Throughput = 0
+	}
+	if name == "gp3" {
+		volume.Type = ""
+		if volume.IOPS == 3000 && volume.Throughput <= 125 {
+			volume.IOPS, volume.Throughput = 0, 0
+		}
+	}
+	return volume
+}
+
+// convertSecurityGroups has a list replace the inherited groups only if it is the whole list.
 func (g nodeGroup) convertSecurityGroups(groups *value) {
 	ids, local, shared := groups.get("attachIDs"), groups.get("withLocal"), groups.get("withShared")
 	if !g.managed && local.Value == false && shared.Value == false && len(ids.items()) > 0 {
@@ -123,7 +151,9 @@ func (g nodeGroup) convertSecurityGroups(groups *value) {
 		return
 	}
 	const why = "the nodes take the cluster's or a worker's security groups; to choose, list all of them in the pool's aws.securityGroupIDs"
-	ids.dropProtection(why)
+	for _, id := range g.from("aws.additionalSecurityGroups", ids).texts() {
+		g.Machine.AWS.AdditionalSecurityGroups = append(g.Machine.AWS.AdditionalSecurityGroups, infrav1.AWSResourceReference{ID: id})
+	}
 	for _, with := range []*value{local, shared} {
 		// True is eksctl's default, and false keeps the nodes apart.
 		if with.differsFrom(true) {

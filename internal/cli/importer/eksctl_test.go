@@ -47,7 +47,7 @@ aws:
   securityGroupIDs: [sg-01, sg-02]
   instanceProfile: arn:aws:iam::123456789012:instance-profile/windows
   keyName: admin
-  rootVolume: {sizeGiB: 200, kmsKeyID: alias/nodes}
+  rootVolume: {sizeGiB: 200, type: io2, iops: 5000, kmsKeyID: alias/nodes}
   dataVolumes: [{sizeGiB: 50}]`))
 	for zone, sizes := range map[string][3]string{"eu-west-1a": {"2", "1", "3"}, "eu-west-1b": {"1", "0", "2"}} {
 		name := "win-apps-" + zone
@@ -60,7 +60,9 @@ aws:
 	g.Expect(got.machine("batch")).To(MatchYAML(`
 identityRef: {kind: Secret, name: aws}
 additionalTags: {owner: platform}
+fallback: {sizes: [c5a.2xlarge]}
 aws:
+  additionalSecurityGroups: [{id: sg-04}]
   instanceType: c5.2xlarge
   image: {release: "2022", installation: Core, variant: EKS}
   region: eu-west-1
@@ -68,10 +70,10 @@ aws:
   rootVolume: {sizeGiB: 80}
   spot: {}
   publicIP: true`))
-	g.Expect(got.dropped()).To(ConsistOf("iam", "vpc.id", "nodeGroups[0]", "nodeGroups[1].volumeType", "nodeGroups[1].volumeIOPS",
+	g.Expect(got.dropped()).To(ConsistOf("iam", "vpc.id", "nodeGroups[0]",
 		"nodeGroups[1].additionalVolumes[0].volumeName", "nodeGroups[1].additionalVolumes[0].snapshotID", "nodeGroups[1].iam.withAddonPolicies",
 		"nodeGroups[1].ssh.sourceSecurityGroupIds", "nodeGroups[1].targetGroupARNs",
-		"managedNodeGroups[0].instanceTypes[1]", "managedNodeGroups[0].securityGroups.attachIDs", "managedNodeGroups[0].updateConfig"))
+		"managedNodeGroups[0].updateConfig"))
 }
 
 func TestEksctlSettings(t *testing.T) {

@@ -24,19 +24,8 @@ func (m machineSet) convertAWS() {
 	if zone := placement.get("availabilityZone"); zone.isSet() {
 		m.FailureDomain = checkedZone(zone)
 	}
-	if vm.SubnetID == "" {
-		spec.get("subnet").dropProtection("a subnet is not looked up by filter or ARN, so the nodes take that of a worker in their zone; to choose, write its id")
-	}
-
-	// Part of the list would replace the inherited groups.
-	groups := m.from("aws.securityGroupIDs", spec.get("securityGroups"))
-	if slices.ContainsFunc(groups.items(), func(group *value) bool { return !group.get("id").isSet() }) {
-		groups.dropProtection("groups are not looked up by filter or ARN, so the nodes take a worker's; to choose, write the id of each")
-	} else {
-		for _, group := range groups.items() {
-			vm.SecurityGroupIDs = append(vm.SecurityGroupIDs, group.get("id").text())
-		}
-	}
+	m.convertAWSNetwork()
+	m.convertAWSHardware()
 	for _, tag := range spec.get("tags").items() {
 		m.addTag(tag.get("name").text(), tag.get("value"))
 	}
@@ -49,12 +38,55 @@ func (m machineSet) convertAWS() {
 	} else {
 		market.given("OnDemand", "a pool is spot or on demand, and this one is on demand")
 	}
-	if tenancy := placement.get("tenancy"); tenancy.differsFrom("default") {
-		tenancy.dropProtection("instances run on shared hardware")
-	}
 	spec.get("deviceIndex").given(0, "an instance has one network interface")
 	spec.get("networkInterfaceType").given("ENA", "an instance has its type's default adapter")
 	spec.get("metadataServiceOptions", "authentication").given("Required", alwaysIMDSv2)
+}
+
+func (m machineSet) convertAWSNetwork() {
+	vm, subnet := m.Machine.AWS, m.provider.get("subnet")
+	if vm.SubnetID != "" {
+		subnet.get("filters").drop("the subnet's id counts")
+	} else if filters := filtersOf(subnet); len(filters) > 0 {
+		vm.Subnet, m.origins["aws.subnet"] = &infrav1.AWSSubnetSelector{Filters: filters}, subnet
+	} else {
+		subnet.dropProtection("a subnet is not looked up by ARN, so the nodes take that of a worker in their zone; to choose, write its id")
+	}
+
+	// Part of the list would replace the inherited groups.
+	groups := m.from("aws.securityGroupIDs", m.from("aws.securityGroups", m.provider.get("securityGroups")))
+	if slices.ContainsFunc(groups.items(), func(group *value) bool { return !group.get("id").isSet() && group.get("filters").isEmpty() }) {
+		groups.dropProtection("groups are not looked up by ARN, so the nodes take a worker's; to choose, write the id of each")
+		return
+	}
+	for _, group := range groups.items() {
+		if id := group.get("id"); id.isSet() {
+			vm.SecurityGroupIDs = append(vm.SecurityGroupIDs, id.text())
+		} else {
+			vm.SecurityGroups = append(vm.SecurityGroups, infrav1.AWSResourceReference{Filters: filtersOf(group)})
+		}
+	}
+}
+
+func filtersOf(reference *value) (filters []infrav1.AWSFilter) {
+	for _, filter := range reference.get("filters").items() {
+		filters = append(filters, infrav1.AWSFilter{Name: filter.get("name").text(), Values: filter.get("values").texts()})
+	}
+	return filters
+}
+
+func (m machineSet) convertAWSHardware() {
+	spec, vm, host := m.provider, m.Machine.AWS, m.provider.get("placement", "host")
+	vm.Tenancy = m.from("aws.tenancy", spec.get("placement", "tenancy")).text()
+	vm.HostID = m.from("aws.hostID", host.get("dedicatedHost", "id")).text()
+	if affinity := m.from("aws.hostAffinity", host.get("affinity")); affinity.peek() == "DedicatedHost" {
+		vm.HostAffinity, affinity.dealtWith = "host", true
+	} else {
+		affinity.given("AnyAvailable", "it is neither DedicatedHost nor AnyAvailable")
+	}
+	vm.CapacityReservationID = m.from("aws.capacityReservationId", spec.get("capacityReservationId")).text()
+	vm.PlacementGroupName = m.from("aws.placementGroupName", spec.get("placementGroupName")).text()
+	vm.PlacementGroupPartition = m.from("aws.placementGroupPartition", spec.get("placementGroupPartition")).count(0)
 }
 
 func idOrARN(reference *value) string {
@@ -74,15 +106,11 @@ func (m machineSet) convertBlockDevices(devices *value) {
 			device.dropByName("only EBS volumes with a volumeSize are attached")
 			continue
 		}
-		volume := infrav1.AWSVolume{SizeGiB: size, KMSKeyID: idOrARN(ebs.get("kmsKey"))}
-		ebs.get("volumeType").given("gp3", alwaysGP3)
+		volume := volumeOf(ebs.get("volumeType"), ebs.get("iops"), ebs.get("throughputMib"))
+		volume.SizeGiB, volume.KMSKeyID = size, idOrARN(ebs.get("kmsKey"))
 		ebs.get("encrypted").given(true, alwaysEncrypted)
 		if deleted := ebs.get("deleteOnTermination"); deleted.differsFrom(true) {
 			deleted.dropProtection("the pool's volumes are deleted with their instance")
-		}
-		ebs.get("throughputMib").given(125, alwaysGP3)
-		if iops := ebs.get("iops"); iops.count(0) != 0 {
-			iops.given(3000, alwaysGP3)
 		}
 		switch {
 		case name.isSet() && name.text() != "/dev/sda1":

@@ -32,6 +32,7 @@ func (m machineSet) convertAzure() {
 	m.convertAzureImage(m.from("azure.image", spec.get("image")))
 	m.convertAzureNames()
 	m.convertAzureSpot(m.from("azure.spot", spec.get("spotVMOptions")))
+	m.convertAzureHosting()
 
 	spec.get("osDisk", "osType").given("Windows", "every VM runs Windows")
 	for _, disk := range m.from("azure.dataDisks", spec.get("dataDisks")).items() {
@@ -52,7 +53,22 @@ func (m machineSet) convertAzure() {
 }
 
 func azureDisk(disk *value) infrav1.AzureDisk {
-	return infrav1.AzureDisk{SizeGiB: disk.get("diskSizeGB").count(0), Type: disk.get("managedDisk", "storageAccountType").text()}
+	return infrav1.AzureDisk{
+		SizeGiB: disk.get("diskSizeGB").count(0), Type: disk.get("managedDisk", "storageAccountType").text(), CachingType: disk.get("cachingType").text(),
+		DiskEncryptionSet: infrav1.AzureDiskEncryptionSet{ID: disk.get("managedDisk", "diskEncryptionSet", "id").text()},
+	}
+}
+
+func (m machineSet) convertAzureHosting() {
+	spec, vm := m.provider, m.Machine.Azure
+	vm.OSDisk.DiffDiskSettings.Option = spec.get("osDisk", "diskSettings", "ephemeralStorageLocation").text()
+	vm.EncryptionAtHost = spec.get("securityProfile", "encryptionAtHost").flag(false)
+	vm.CapacityReservationGroupID = m.from("azure.capacityReservationGroupID", spec.get("capacityReservationGroupID")).text()
+	if set := m.from("azure.availabilitySet", spec.get("availabilitySet")); m.FailureDomain == "" {
+		vm.AvailabilitySet = set.text()
+	} else {
+		set.drop("a VM in a zone is in no set")
+	}
 }
 
 func (m machineSet) convertAzureImage(image *value) {

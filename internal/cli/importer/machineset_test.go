@@ -41,11 +41,13 @@ aws:
   instanceType: m5a.large
   image: {id: ami-0123456789abcdef0}
   region: eu-west-1
+  subnet: {filters: [{name: "tag:Name", values: [prod-x7k2p-private-eu-west-1b]}]}
+  tenancy: dedicated
   securityGroupIDs: [sg-01, sg-02]
   instanceProfile: prod-x7k2p-worker-profile
   keyName: admin
   publicIP: true
-  rootVolume: {sizeGiB: 120, kmsKeyID: "arn:aws:kms:eu-west-1:123456789012:key/1"}
+  rootVolume: {sizeGiB: 120, type: gp2, kmsKeyID: "arn:aws:kms:eu-west-1:123456789012:key/1"}
   dataVolumes: [{sizeGiB: 40}]
   spot: {maxPrice: "0.10"}`))
 	g.Expect(got.deployment("win-aws", "metadata.annotations")).To(MatchYAML(`
@@ -58,7 +60,7 @@ cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: "6"`))
 		g.Expect(got.deployment("win-aws", "spec")).To(ContainSubstring(want))
 	}
 	g.Expect(droppedFromProvider(got)).To(ConsistOf(`metadata.annotations["machine.openshift.io/vCPU"]`, "spec.template.spec.metadata.annotations",
-		"spec.template.spec.lifecycleHooks", "subnet", "placement.tenancy", "blockDevices[0].ebs.volumeType", "blockDevices[1].deviceName", "blockDevices[2]",
+		"spec.template.spec.lifecycleHooks", "blockDevices[1].deviceName", "blockDevices[2]",
 		"loadBalancers", "credentialsSecret"))
 }
 
@@ -81,12 +83,12 @@ azure:
   publicIP: false
   acceleratedNetworking: true
   trustedLaunch: true
-  osDisk: {sizeGiB: 128, type: Premium_LRS}
+  encryptionAtHost: true
+  osDisk: {sizeGiB: 128, type: Premium_LRS, cachingType: ReadOnly}
   dataDisks: [{sizeGiB: 64}]
   spot: {maxPrice: "0.050"}`))
 	g.Expect(got.deployment("win-azure", "spec")).To(And(ContainSubstring(`failureDomain: "2"`), ContainSubstring("replicas: 1")))
-	g.Expect(droppedFromProvider(got)).To(ConsistOf("osDisk.cachingType", "dataDisks[0].nameSuffix", "dataDisks[0].lun", "dataDisks[0].deletionPolicy",
-		"securityProfile.encryptionAtHost", "availabilitySet"))
+	g.Expect(droppedFromProvider(got)).To(ConsistOf("dataDisks[0].nameSuffix", "dataDisks[0].lun", "dataDisks[0].deletionPolicy", "availabilitySet"))
 	g.Expect(got.notes).To(ContainSubstring("--hybrid-overlay-url"))
 
 	got, err = importMachineSets(t, sample(t, "azure"), Options{})
@@ -105,6 +107,7 @@ vsphere:
   template: templates/win2022
   datacenter: dc1
   datastore: fast
+  vmGroupName: east
   folder: /dc1/vm/prod
   resourcePool: /dc1/host/main/Resources
   cpus: 4
@@ -112,13 +115,13 @@ vsphere:
   diskGiB: 128
   networks: [{name: VM Network}]`))
 	g.Expect(got.deployment("win-vsphere", "spec.replicas")).To(MatchYAML("0"))
-	g.Expect(droppedFromProvider(got)).To(ConsistOf("numCoresPerSocket", "workspace.vmGroup", "network.devices[0].addressesFromPools", "tagIDs", "credentialsSecret"))
+	g.Expect(droppedFromProvider(got)).To(ConsistOf("numCoresPerSocket", "network.devices[0].addressesFromPools", "tagIDs", "credentialsSecret"))
 }
 
 func TestMachineSetSettings(t *testing.T) {
 	for _, c := range []struct{ sample, from, to, want string }{
 		{"aws", `{maxPrice: "0.10"}`, "{}", `spot: {}`},
-		{"aws", "{id: sg-02}", "{filters: [{name: a}]}", `securityGroups: not carried over`},
+		{"aws", "{id: sg-02}", "{arn: a}", `securityGroups: not carried over`},
 		{"aws", "filters: [", "id: subnet-01\n            filters: [", `subnetID: subnet-01`},
 		{"azure", "50m", `"-1"`, `spot: {}`},
 		{"azure", `zone: "2"`, "zone: 3", `failureDomain: "3"`},

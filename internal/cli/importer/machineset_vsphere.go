@@ -11,6 +11,7 @@ func (m machineSet) convertVSphere() {
 		Folder:       workspace.get("folder").text(),
 		ResourcePool: workspace.get("resourcePool").text(),
 		Datastore:    workspace.get("datastore").text(),
+		VMGroupName:  m.from("vsphere.vmGroupName", workspace.get("vmGroup")).text(),
 		CPUs:         m.from("vsphere.cpus", spec.get("numCPUs")).count(0),
 		MemoryMiB:    int64(m.from("vsphere.memoryMiB", spec.get("memoryMiB")).count(0)),
 	}

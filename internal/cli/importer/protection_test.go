@@ -31,7 +31,6 @@ func TestAProtectionIsDroppedOnlyWhenNamed(t *testing.T) {
 		{group("overrideBootstrapCommand: join.ps1"), "overrideBootstrapCommand"},
 		{group("instanceType: m5.large", "launchTemplate: {id: lt-01}"), "launchTemplate"},
 		{group("kubeletExtraConfig: {readOnlyPort: 0}"), "kubeletExtraConfig"},
-		{group("securityGroups: {attachIDs: [sg-01]}"), "securityGroups.attachIDs"},
 		{group("securityGroups: {withShared: false}"), "securityGroups.withShared"},
 		{group("ssh: {publicKeyName: a, sourceSecurityGroupIds: [sg-01]}"), "ssh.sourceSecurityGroupIds"},
 		{group("iam: {instanceRoleARN: a}"), "iam.instanceRoleARN"},
@@ -43,10 +42,9 @@ func TestAProtectionIsDroppedOnlyWhenNamed(t *testing.T) {
 		{group("volumeEncrypted: false", "disableIMDSv1: false", "description: a", "iam: {instanceProfileARN: a, instanceRoleARN: b}"), ""},
 		{group() + "secretsEncryption: {keyARN: a}\niam: {withOIDC: true}\n", ""},
 
-		{aws("securityGroups: [{filters: [{name: a}]}]"), "securityGroups"},
-		{aws("subnet: {filters: [{name: a}]}"), "subnet"},
+		{aws("securityGroups: [{arn: a}]"), "securityGroups"},
+		{aws("subnet: {arn: a}"), "subnet"},
 		{aws("iamInstanceProfile: {filters: [{name: a}]}"), "iamInstanceProfile.filters"},
-		{aws("placement: {tenancy: dedicated}"), "placement.tenancy"},
 		{aws("cpuOptions: {confidentialCompute: AMDEncryptedVirtualizationNestedPaging}"), "cpuOptions"},
 		{aws("blockDevices: [{ebs: {kmsKey: {filters: [{name: a}]}}}]"), "blockDevices.ebs.kmsKey.filters"},
 		{aws("blockDevices: [{deviceName: /dev/sda1, ebs: {kmsKey: {id: a}}}]"), "blockDevices"},
@@ -54,7 +52,6 @@ func TestAProtectionIsDroppedOnlyWhenNamed(t *testing.T) {
 		{aws("userDataSecret: {name: windows-hardened}"), "userDataSecret"},
 		{aws("userDataSecret: {name: windows-user-data}, cpuOptions: {confidentialCompute: Disabled}, metadataServiceOptions: {authentication: Optional}"), ""},
 
-		{azure("osDisk: {managedDisk: {diskEncryptionSet: {id: a}}}"), "osDisk.managedDisk.diskEncryptionSet"},
 		{azure("dataDisks: [{diskSizeGB: 8, deletionPolicy: Detach}]"), "dataDisks.deletionPolicy"},
 		{azure("securityProfile: {settings: {securityType: ConfidentialVM}}"), "securityProfile.settings.securityType"},
 		{azure("securityGroup: a"), "securityGroup"},
