@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/download"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/envelope"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/plan"
@@ -46,6 +47,8 @@ type Input struct {
 	ExistingHost bool
 	// ProviderID is the node's on the platform none, where no cloud tells it.
 	ProviderID string
+	// Networks are those of a WindowsMachine on vSphere.
+	Networks []infrav1.VSphereNetwork
 	// Extension may be nil.
 	Extension Extension
 	// Preview is for data that no node gets, since a manager will make its own. A hash that only this program lacks is

@@ -35,6 +35,7 @@ func (n *node) hostSteps(p *plan.Plan) []plan.Step {
 			Builds: builds, Releases: strings.Join(releases, " or "),
 			Interface: n.Spec.Network.Interface, Adapter: adapter,
 		}}},
+		n.adapterSteps(p),
 		n.platformSteps(p),
 		n.settingsBeforeDownloads(p),
 		n.featureSteps(p),

@@ -44,6 +44,9 @@ addons: [{name: windows-exporter, clientCA: "CERT"}]
 		for platform, change := range more {
 			input := inputFor(g, row, everywhere+strings.TrimPrefix(change, "{}"))
 			input.Spec.Platform, input.ExistingHost = platform, platform == bootstrapv1.PlatformNone
+			if platform == bootstrapv1.PlatformVSphere {
+				input.Networks = tunedNetworks
+			}
 			output := render(g, input)
 			var planned struct{ Steps []plannedStep }
 			g.Expect(json.Unmarshal(output.Plan, &planned)).To(Succeed())

@@ -90,8 +90,8 @@ func setupInfrastructure(ctx context.Context, manager ctrl.Manager, s *settings)
 		return err
 	}
 	drivers := cloud.Drivers{
-		AWS:     &aws.Driver{Settings: cloud.Settings{AllowManagerIdentity: s.allowManagerIdentity, Endpoint: s.awsEndpoint}},
-		Azure:   &azure.Driver{Settings: cloud.Settings{AllowManagerIdentity: s.allowManagerIdentity, Endpoint: s.azureEndpoint}},
+		AWS:     &aws.Driver{Settings: cloud.Settings{AllowManagerIdentity: s.allowManagerIdentity, LendManagerIdentity: s.lendManagerIdentity, Endpoint: s.awsEndpoint}},
+		Azure:   &azure.Driver{Settings: cloud.Settings{AllowManagerIdentity: s.allowManagerIdentity, LendManagerIdentity: s.lendManagerIdentity, Endpoint: s.azureEndpoint}},
 		VSphere: &vsphere.Driver{},
 	}
 	return errors.Join(metrics.Registry.Register(cloud.Calls), windowsattachedcluster.Setup(manager, s.controllers),

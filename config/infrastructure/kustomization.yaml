@@ -18,6 +18,7 @@ patches:
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --providers=infrastructure}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--feature-gates=Hosts=${EXP_WINDOWS_HOSTS:=false}"}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--allow-manager-identity=${WINDOWS_ALLOW_MANAGER_IDENTITY:=false}"}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--lend-manager-identity=${WINDOWS_LEND_MANAGER_IDENTITY:=false}"}
   - target: {kind: Certificate}
     patch: |
       - {op: replace, path: /spec/dnsNames/0, value: capw-infrastructure-system-webhook-service.capw-infrastructure-system.svc}

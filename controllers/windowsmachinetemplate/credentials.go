@@ -16,7 +16,7 @@ func setupCredentialsLabel(manager ctrl.Manager, options reconciler.Options) err
 		Name: "windowsmachinetemplate-credentials", Finalizer: "infrastructure.cluster.x-k8s.io/windowsmachinetemplate", MoveUnused: true,
 		New:     func() *infrav1.WindowsMachineTemplate { return &infrav1.WindowsMachineTemplate{} },
 		NewList: func() client.ObjectList { return &infrav1.WindowsMachineTemplateList{} },
-		Secret:  func(t *infrav1.WindowsMachineTemplate) string { return t.Spec.Template.Spec.IdentityRef.Name },
+		Secret:  func(t *infrav1.WindowsMachineTemplate) string { return t.Spec.Template.Spec.IdentityRef.SecretName() },
 	}
 	return guard.Setup(manager, options)
 }

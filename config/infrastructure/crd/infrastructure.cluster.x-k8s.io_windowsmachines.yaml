@@ -37,6 +37,14 @@ spec:
       name: Provider ID
       priority: 10
       type: string
+    - jsonPath: .status.launched.size
+      name: Size
+      priority: 10
+      type: string
+    - jsonPath: .status.launched.market
+      name: Market
+      priority: 10
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Paused")].status
       name: Paused
       priority: 10
@@ -79,29 +87,139 @@ spec:
               aws:
                 description: aws describes an EC2 instance.
                 properties:
+                  additionalSecurityGroups:
+                    description: additionalSecurityGroups are added to the others,
+                      whether those are named or inherited.
+                    items:
+                      description: AWSResourceReference is one security group by ID,
+                        or all that match filters.
+                      properties:
+                        filters:
+                          description: filters are those of EC2's DescribeSecurityGroups.
+                            All must match, in the subnet's VPC.
+                          items:
+                            description: AWSFilter is a filter of EC2's.
+                            properties:
+                              name:
+                                description: name of the filter, such as tag:Name.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              values:
+                                description: values, of which one must match. In them
+                                  * and ? are wildcards.
+                                items:
+                                  maxLength: 255
+                                  type: string
+                                maxItems: 16
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - name
+                            - values
+                            type: object
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        id:
+                          description: id of the group.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either id or filters
+                        rule: has(self.id) != has(self.filters)
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  capacityReservationId:
+                    description: capacityReservationId names the Capacity Reservation
+                      that the instance must run in.
+                    maxLength: 32
+                    pattern: ^cr-[0-9a-f]+$
+                    type: string
+                  capacityReservationPreference:
+                    description: 'capacityReservationPreference says whether the instance
+                      may, must not or must run in a reservation. Default: Open.'
+                    enum:
+                    - Open
+                    - None
+                    - CapacityReservationsOnly
+                    type: string
+                  cpuOptions:
+                    description: cpuOptions of the instance.
+                    properties:
+                      nestedVirtualization:
+                        description: 'nestedVirtualization lets the instance run Hyper-V.
+                          Default: enabled if the node has runtime.isolation HyperV.'
+                        enum:
+                        - enabled
+                        - disabled
+                        type: string
+                    type: object
                   dataVolumes:
-                    description: dataVolumes are encrypted gp3 volumes that are deleted
+                    description: dataVolumes are encrypted volumes that are deleted
                       with the instance.
                     items:
                       description: AWSVolume is an EBS volume.
                       properties:
+                        iops:
+                          description: 'iops is the number of operations a second
+                            of gp3, io1 or io2. The last two need it. Default for
+                            gp3: 3000.'
+                          format: int32
+                          maximum: 256000
+                          minimum: 100
+                          type: integer
                         kmsKeyID:
                           description: 'kmsKeyID encrypts the volume. Default: the
                             account''s key for EBS.'
                           maxLength: 2048
                           type: string
                         sizeGiB:
-                          description: sizeGiB of the volume.
+                          description: sizeGiB of the volume. A data volume needs
+                            it.
                           format: int32
                           maximum: 16384
                           minimum: 1
                           type: integer
-                      required:
-                      - sizeGiB
+                        throughput:
+                          description: 'throughput of gp3, in MiB/s. Default: 125.'
+                          format: int32
+                          maximum: 2000
+                          minimum: 125
+                          type: integer
+                        type:
+                          description: 'type of the volume. Default: gp3.'
+                          enum:
+                          - gp3
+                          - gp2
+                          - io1
+                          - io2
+                          - st1
+                          - sc1
+                          - standard
+                          type: string
                       type: object
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
+                  hostAffinity:
+                    description: 'hostAffinity is host for an instance that must return
+                      to its Dedicated Host after a stop. Default: default.'
+                    enum:
+                    - default
+                    - host
+                    type: string
+                  hostID:
+                    description: 'hostID names the Dedicated Host. Default: any that
+                      has auto-placement on.'
+                    maxLength: 32
+                    pattern: ^h-[0-9a-f]+$
+                    type: string
                   image:
                     description: 'image to boot. Default: Windows Server 2022 Core.'
                     properties:
@@ -160,6 +278,17 @@ spec:
                     description: 'ownGPUDrivers allows a GPU size on a stock image,
                       which has no drivers: you install them, as in a preJoin hook.'
                     type: boolean
+                  placementGroupName:
+                    description: placementGroupName names a placement group that exists.
+                    maxLength: 255
+                    type: string
+                  placementGroupPartition:
+                    description: 'placementGroupPartition is a partition of a group
+                      with that strategy. Default: EC2 chooses.'
+                    format: int32
+                    maximum: 7
+                    minimum: 1
+                    type: integer
                   publicIP:
                     description: 'publicIP gives the VM a public address. Default:
                       false, unless a worker has one and the subnet no other way out.'
@@ -185,28 +314,99 @@ spec:
                     maxLength: 64
                     type: string
                   rootVolume:
-                    description: 'rootVolume is an encrypted gp3 volume. Default:
-                      100 GiB, or the image''s size if that is more.'
+                    description: 'rootVolume is an encrypted volume. Default: 100
+                      GiB, or the image''s size if that is more.'
                     properties:
+                      iops:
+                        description: 'iops is the number of operations a second of
+                          gp3, io1 or io2. The last two need it. Default for gp3:
+                          3000.'
+                        format: int32
+                        maximum: 256000
+                        minimum: 100
+                        type: integer
                       kmsKeyID:
                         description: 'kmsKeyID encrypts the volume. Default: the account''s
                           key for EBS.'
                         maxLength: 2048
                         type: string
                       sizeGiB:
-                        description: sizeGiB of the volume.
+                        description: sizeGiB of the volume. A data volume needs it.
                         format: int32
                         maximum: 16384
                         minimum: 1
                         type: integer
-                    required:
-                    - sizeGiB
+                      throughput:
+                        description: 'throughput of gp3, in MiB/s. Default: 125.'
+                        format: int32
+                        maximum: 2000
+                        minimum: 125
+                        type: integer
+                      type:
+                        description: 'type of the volume. Default: gp3.'
+                        enum:
+                        - gp3
+                        - gp2
+                        - io1
+                        - io2
+                        - st1
+                        - sc1
+                        - standard
+                        type: string
                     type: object
                   securityGroupIDs:
                     description: securityGroupIDs replace those that would be inherited.
                     items:
                       maxLength: 64
                       type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  securityGroups:
+                    description: securityGroups replace those that would be inherited,
+                      together with securityGroupIDs.
+                    items:
+                      description: AWSResourceReference is one security group by ID,
+                        or all that match filters.
+                      properties:
+                        filters:
+                          description: filters are those of EC2's DescribeSecurityGroups.
+                            All must match, in the subnet's VPC.
+                          items:
+                            description: AWSFilter is a filter of EC2's.
+                            properties:
+                              name:
+                                description: name of the filter, such as tag:Name.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                              values:
+                                description: values, of which one must match. In them
+                                  * and ? are wildcards.
+                                items:
+                                  maxLength: 255
+                                  type: string
+                                maxItems: 16
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - name
+                            - values
+                            type: object
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        id:
+                          description: id of the group.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either id or filters
+                        rule: has(self.id) != has(self.filters)
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
@@ -221,10 +421,54 @@ spec:
                         pattern: ^[0-9]+(\.[0-9]+)?$
                         type: string
                     type: object
+                  subnet:
+                    description: subnet chooses the subnet by filters, in the Machine's
+                      failure domain. A subnetID beside it must be one that matches.
+                    properties:
+                      filters:
+                        description: filters are those of EC2's DescribeSubnets. All
+                          must match.
+                        items:
+                          description: AWSFilter is a filter of EC2's.
+                          properties:
+                            name:
+                              description: name of the filter, such as tag:Name.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            values:
+                              description: values, of which one must match. In them
+                                * and ? are wildcards.
+                              items:
+                                maxLength: 255
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - name
+                          - values
+                          type: object
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - filters
+                    type: object
                   subnetID:
                     description: 'subnetID of the instance. Default: a private subnet
                       in the Machine''s failure domain.'
                     maxLength: 64
+                    type: string
+                  tenancy:
+                    description: 'tenancy is dedicated for hardware of your account''s
+                      own, and host for a Dedicated Host. Default: the VPC''s.'
+                    enum:
+                    - default
+                    - dedicated
+                    - host
                     type: string
                 required:
                 - instanceType
@@ -236,12 +480,66 @@ spec:
                     description: 'acceleratedNetworking turns on SR-IOV. Default:
                       false.'
                     type: boolean
+                  availabilitySet:
+                    description: availabilitySet names one in the VM's resource group,
+                      which spreads VMs that have no zone.
+                    maxLength: 80
+                    pattern: ^[a-zA-Z0-9]([\w.-]*\w)?$
+                    type: string
+                  capacityReservationGroupID:
+                    description: capacityReservationGroupID is the resource ID of
+                      a group with a reservation for the VM's size and zone.
+                    maxLength: 512
+                    type: string
                   dataDisks:
                     description: dataDisks are empty disks that are deleted with the
                       VM.
                     items:
                       description: AzureDisk is a managed disk.
                       properties:
+                        cachingType:
+                          description: 'cachingType on the host. Default: ReadWrite
+                            for the system disk, ReadOnly for an ephemeral one, Azure''s
+                            for data.'
+                          enum:
+                          - None
+                          - ReadOnly
+                          - ReadWrite
+                          type: string
+                        diffDiskSettings:
+                          description: 'diffDiskSettings make the system disk ephemeral:
+                            it is kept on the host, and lost if the VM leaves that.'
+                          properties:
+                            option:
+                              description: option is always Local.
+                              enum:
+                              - Local
+                              type: string
+                            placement:
+                              description: 'placement is the local storage that holds
+                                the disk. Default: the first of the three that the
+                                size has.'
+                              enum:
+                              - CacheDisk
+                              - ResourceDisk
+                              - NvmeDisk
+                              type: string
+                          required:
+                          - option
+                          type: object
+                        diskEncryptionSet:
+                          description: 'diskEncryptionSet encrypts the disk with a
+                            key of your own. Default: Azure''s key.'
+                          properties:
+                            id:
+                              description: id is the resource ID of a set in the VM's
+                                subscription and location.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - id
+                          type: object
                         sizeGiB:
                           description: sizeGiB of the disk.
                           format: int32
@@ -249,7 +547,8 @@ spec:
                           minimum: 1
                           type: integer
                         type:
-                          description: 'type of storage. Default: StandardSSD_LRS.'
+                          description: 'type of storage. Default: StandardSSD_LRS,
+                            or Standard_LRS for an ephemeral disk.'
                           enum:
                           - Standard_LRS
                           - StandardSSD_LRS
@@ -264,6 +563,19 @@ spec:
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
+                  dnsServers:
+                    description: 'dnsServers are the IP addresses of the NIC''s DNS
+                      servers. Default: the virtual network''s.'
+                    items:
+                      maxLength: 39
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  encryptionAtHost:
+                    description: encryptionAtHost also encrypts the temporary disk
+                      and the caches. The subscription must have that feature.
+                    type: boolean
                   environment:
                     description: 'environment is the Azure cloud. Default: the AzureCluster''s,
                       or else AzurePublicCloud.'
@@ -327,6 +639,49 @@ spec:
                     description: 'osDisk is the system disk. Default: the image''s
                       size, on StandardSSD_LRS.'
                     properties:
+                      cachingType:
+                        description: 'cachingType on the host. Default: ReadWrite
+                          for the system disk, ReadOnly for an ephemeral one, Azure''s
+                          for data.'
+                        enum:
+                        - None
+                        - ReadOnly
+                        - ReadWrite
+                        type: string
+                      diffDiskSettings:
+                        description: 'diffDiskSettings make the system disk ephemeral:
+                          it is kept on the host, and lost if the VM leaves that.'
+                        properties:
+                          option:
+                            description: option is always Local.
+                            enum:
+                            - Local
+                            type: string
+                          placement:
+                            description: 'placement is the local storage that holds
+                              the disk. Default: the first of the three that the size
+                              has.'
+                            enum:
+                            - CacheDisk
+                            - ResourceDisk
+                            - NvmeDisk
+                            type: string
+                        required:
+                        - option
+                        type: object
+                      diskEncryptionSet:
+                        description: 'diskEncryptionSet encrypts the disk with a key
+                          of your own. Default: Azure''s key.'
+                        properties:
+                          id:
+                            description: id is the resource ID of a set in the VM's
+                              subscription and location.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - id
+                        type: object
                       sizeGiB:
                         description: sizeGiB of the disk.
                         format: int32
@@ -334,7 +689,8 @@ spec:
                         minimum: 1
                         type: integer
                       type:
-                        description: 'type of storage. Default: StandardSSD_LRS.'
+                        description: 'type of storage. Default: StandardSSD_LRS, or
+                          Standard_LRS for an ephemeral disk.'
                         enum:
                         - Standard_LRS
                         - StandardSSD_LRS
@@ -422,20 +778,63 @@ spec:
                 required:
                 - vmSize
                 type: object
+              fallback:
+                description: fallback says what else will do when AWS or Azure has
+                  no room or quota for the VM.
+                minProperties: 1
+                properties:
+                  onDemand:
+                    description: onDemand lets a spot VM be made at the full price
+                      when there is no spot capacity.
+                    type: boolean
+                  sizes:
+                    description: sizes are other instance types or VM sizes, best
+                      first. None may be smaller than the first, or have other GPUs.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                  zones:
+                    description: zones are other zones of the region, best first,
+                      for a Machine that has no failure domain.
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 5
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               identityRef:
                 description: |-
                   identityRef names the cloud credentials. Default: on AWS and Azure the manager's own, if its flag
                   --allow-manager-identity is set.
                 properties:
                   kind:
-                    description: kind of the object.
+                    description: kind is Secret for one in the same namespace, or
+                      that of an identity object that allows this namespace.
                     enum:
                     - Secret
+                    - AWSClusterStaticIdentity
+                    - AWSClusterRoleIdentity
+                    - AWSClusterControllerIdentity
+                    - AzureClusterIdentity
+                    - VSphereClusterIdentity
                     type: string
                   name:
                     description: name of the object. Each cloud's page lists its keys.
                     maxLength: 253
                     minLength: 1
+                    type: string
+                  namespace:
+                    description: 'namespace of an AzureClusterIdentity. Default: this
+                      one.'
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                     type: string
                 required:
                 - kind
@@ -450,6 +849,12 @@ spec:
               vsphere:
                 description: vsphere describes a VM on vSphere.
                 properties:
+                  antiAffinityGroup:
+                    description: antiAffinityGroup is any name. DRS keeps the Cluster's
+                      VMs with the same one on different hosts, where it can.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                    type: string
                   cloneMode:
                     description: 'cloneMode is Linked to share the disk of the template''s
                       current snapshot. Default: Full.'
@@ -491,6 +896,10 @@ spec:
                     minimum: 4096
                     multipleOf: 4
                     type: integer
+                  nestedHV:
+                    description: 'nestedHV lets the VM run Hyper-V. Default: true
+                      if the node has runtime.isolation HyperV, else the template''s.'
+                    type: boolean
                   networks:
                     description: networks replace the template's adapters.
                     items:
@@ -530,6 +939,13 @@ spec:
                           - kind
                           - name
                           type: object
+                        mtu:
+                          description: 'mtu of the adapter, in bytes. It needs cloudbase-init
+                            1.1.5 or later. Default: 1500.'
+                          format: int32
+                          maximum: 1500
+                          minimum: 576
+                          type: integer
                         name:
                           description: name or path of the network.
                           maxLength: 2048
@@ -542,6 +958,42 @@ spec:
                             maxLength: 39
                             type: string
                           maxItems: 4
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        routes:
+                          description: routes are added to the host's.
+                          items:
+                            description: VSphereRoute is a static route.
+                            properties:
+                              metric:
+                                description: 'metric of the route. Default: 256.'
+                                format: int32
+                                maximum: 9999
+                                minimum: 0
+                                type: integer
+                              to:
+                                description: to is an IPv4 range, such as 10.20.0.0/16.
+                                maxLength: 18
+                                type: string
+                              via:
+                                description: via is the IPv4 address of a router on
+                                  the network.
+                                maxLength: 15
+                                type: string
+                            required:
+                            - to
+                            - via
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        searchDomains:
+                          description: searchDomains complete short names. Windows
+                            has one list, so those of all networks are joined.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 16
                           type: array
                           x-kubernetes-list-type: atomic
                       required:
@@ -561,6 +1013,11 @@ spec:
                       port. Default: that of the Cluster''s VSphereCluster.'
                     maxLength: 261
                     type: string
+                  storagePolicyName:
+                    description: storagePolicyName is given to the VM and its disks.
+                      Without a datastore, it also chooses that.
+                    maxLength: 1024
+                    type: string
                   template:
                     description: 'template to clone: Windows Server with VMware Tools
                       and cloudbase-init.'
@@ -573,6 +1030,11 @@ spec:
                       Default: that of the VSphereCluster if the server is the same, else the key ca.crt of the identity's Secret or the
                       manager's trusted CAs decide.
                     maxLength: 95
+                    type: string
+                  vmGroupName:
+                    description: vmGroupName names a VM group of the compute cluster,
+                      which a rule of yours ties to a group of hosts.
+                    maxLength: 2048
                     type: string
                 required:
                 - template
@@ -689,6 +1151,30 @@ spec:
                 description: interruptible is true of a spot VM. Cluster API labels
                   its Node.
                 type: boolean
+              launched:
+                description: launched is what the VM on AWS or Azure is. Until there
+                  is one, it is what is being tried.
+                properties:
+                  market:
+                    description: market is Spot or OnDemand.
+                    enum:
+                    - Spot
+                    - OnDemand
+                    type: string
+                  reason:
+                    description: reason says why each better choice was passed over.
+                      It is empty for the first choice.
+                    maxLength: 1024
+                    type: string
+                  size:
+                    description: size is the instance type or VM size.
+                    maxLength: 64
+                    type: string
+                  zone:
+                    description: zone of the VM, if it has one.
+                    maxLength: 256
+                    type: string
+                type: object
               observedGeneration:
                 description: observedGeneration is the latest generation that the
                   controller has handled.

@@ -23,6 +23,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - secrets
   verbs:
   - create
@@ -88,6 +94,18 @@ rules:
   - events
   verbs:
   - create
+  - patch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - awsclustercontrolleridentities
+  - awsclusterroleidentities
+  - awsclusterstaticidentities
+  - azureclusteridentities
+  - vsphereclusteridentities
+  verbs:
+  - get
+  - list
   - patch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

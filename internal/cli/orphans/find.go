@@ -101,7 +101,10 @@ func (s *Search) In(ctx context.Context, namespace string) (found []Orphan, err 
 
 func (s *Search) tagged(ctx context.Context, namespace string, place cloud.Place) (found []Orphan, err error) {
 	account := &cloud.Machine{Namespace: namespace, Spec: place.Spec()}
-	if err := (&placement.Finder{Client: s.Client, Live: s.Client}).Credentials(ctx, account); cloud.KindOf(err) == cloud.CredentialsUnavailable {
+	if err := (&placement.Finder{Client: s.Client, Live: s.Client}).Credentials(ctx, account); cloud.KindOf(err) == cloud.CredentialsUnavailable && place.IdentityKind != "" {
+		s.Warn(fmt.Sprintf("%v was not searched for namespace %s: %v", place, namespace, err))
+		return nil, nil
+	} else if cloud.KindOf(err) == cloud.CredentialsUnavailable {
 		// This is the usual end of a Secret, after its last Machine.
 		s.Warn(fmt.Sprintf("%v was not searched, because Secret %s/%s is gone; create it again to search there", place, namespace, place.Identity))
 		return nil, nil

@@ -34,6 +34,9 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 		if err := attachTags(ctx, client, machine, nil); err != nil {
 			return nil, err
 		}
+		if err := place.check(ctx, client, machine); err != nil {
+			return nil, err
+		}
 		machine.Home = cloud.Home{Account: client.ServiceContent.About.InstanceUuid}
 		return place.capacity, nil
 	})

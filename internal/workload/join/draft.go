@@ -64,6 +64,7 @@ func (d *Draft) Fit() Misfit {
 func (d *Draft) fitMachine() (misfit Misfit) {
 	if d.Machine.Kind != "" {
 		misfit.OfConfig, misfit.OfMachine = d.Machine.Fit(&d.Spec, d.Path)
+		misfit.OfMachine = append(misfit.OfMachine, d.takeNetworks()...)
 	}
 	return misfit
 }

@@ -102,6 +102,7 @@ func (c *call) marketplaceServer() policy.Transporter {
 			image := compute.VirtualMachineImage{Name: &version, Properties: &compute.VirtualMachineImageProperties{
 				Architecture: new(compute.ArchitectureTypesX64), OSDiskImage: &compute.OSDiskImage{OperatingSystem: new(systemOf(publisher))},
 			}}
+			image.Properties.HyperVGeneration = new(compute.HyperVGenerationTypesV2)
 			if version == DeprecatedVersion {
 				image.Properties.ImageDeprecationStatus = &compute.ImageDeprecationStatus{ImageState: new(compute.ImageStateDeprecated)}
 			}
