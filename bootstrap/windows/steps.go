@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/download"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/layout"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/network"
@@ -60,7 +61,7 @@ func (n *node) plan() (*plan.Plan, error) {
 		beforeKubelet, afterKubelet := pods.Steps(p)
 		join = slices.Concat(beforeKubelet, n.extensionSteps(p), n.clientCASteps(p), []plan.Step{kubelet}, afterKubelet)
 		// The plugin none downloads no more than it is asked to. Every other has the tool for kube-proxy's condition.
-		if p.StatusTool == nil && (len(n.Spec.Health.Repair) > 0 || settings.AsksForDrain(&n.Spec)) {
+		if p.StatusTool == nil && (n.Spec.Health.Probe == bootstrapv1.ProbeRequired || settings.AsksForDrain(&n.Spec)) {
 			pods.AddStatusTool(p)
 		}
 	}

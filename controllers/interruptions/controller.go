@@ -77,11 +77,14 @@ func hasJoined(config *bootstrapv1.WindowsBootstrapConfig) bool {
 
 // Reconcile implements reconcile.Reconciler. It keeps its pace after an error, since a cloud does not wait.
 func (r *clusterReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	members, err := r.membersOf(ctx, request.NamespacedName)
-	if err != nil || len(members) == 0 {
+	members, expectsMore, err := r.membersOf(ctx, request.NamespacedName)
+	if err != nil || (len(members) == 0 && !expectsMore) {
 		return ctrl.Result{}, err
 	}
 	s := &scope{clusterReconciler: r, cluster: &clusterv1.Cluster{}, pools: map[poolKey]*pool{}, requeue: calmInterval}
+	if expectsMore {
+		s.returnIn(urgentInterval)
+	}
 	if err := r.client.Get(ctx, request.NamespacedName, s.cluster); client.IgnoreNotFound(err) != nil {
 		return ctrl.Result{}, err
 	}
@@ -97,10 +100,12 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 
 func (s *scope) returnIn(interval time.Duration) { s.requeue = min(s.requeue, interval) }
 
-func (r *clusterReconciler) membersOf(ctx context.Context, cluster client.ObjectKey) (members []*member, err error) {
+// membersOf expects more while a config that has joined lacks its Machine or Node, as after clusterctl move or a
+// restore. No watch tells when they come.
+func (r *clusterReconciler) membersOf(ctx context.Context, cluster client.ObjectKey) (members []*member, expectsMore bool, err error) {
 	var configs bootstrapv1.WindowsBootstrapConfigList
 	if err := r.client.List(ctx, &configs, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	for i := range configs.Items {
 		m := &member{machine: &clusterv1.Machine{}, config: &configs.Items[i]}
@@ -109,14 +114,16 @@ func (r *clusterReconciler) membersOf(ctx context.Context, cluster client.Object
 		}
 		key := client.ObjectKey{Namespace: cluster.Namespace, Name: reconciler.OwnerName(m.config, "Machine")}
 		if err := r.client.Get(ctx, key, m.machine, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
-			return nil, err
+			return nil, false, err
 		}
 		cloud, _, _ := strings.Cut(m.machine.Spec.ProviderID, "://")
-		if m.machine.Spec.ClusterName == cluster.Name && m.machine.Status.NodeRef.IsDefined() && settings.HasMetadataService(bootstrapv1.Platform(cloud)) {
+		if !m.machine.Status.NodeRef.IsDefined() {
+			expectsMore = true
+		} else if m.machine.Spec.ClusterName == cluster.Name && settings.HasMetadataService(bootstrapv1.Platform(cloud)) {
 			members = append(members, m)
 		}
 	}
-	return members, nil
+	return members, expectsMore, nil
 }
 
 func (s *scope) visit(ctx context.Context, members []*member) error {

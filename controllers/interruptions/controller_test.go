@@ -1,12 +1,17 @@
 package interruptions
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
@@ -139,6 +144,61 @@ func TestANoticeIsIgnoredWhereItMustBe(t *testing.T) {
 			change(w)
 			w.notify("a", spot, time.Minute)
 			w.Expect(w.outOfService()).To(BeEmpty(), name)
+		})
+	}
+}
+
+func TestAMachineThatIsLateAfterAMoveIsWaitedFor(t *testing.T) {
+	for _, nodes := range []string{"a", "a b"} {
+		inWorld(t, nodes, func(w *world) {
+			w.Expect(w.pass()).To(Equal(calmInterval))
+			machine := w.machine("a")
+			machine.Status = clusterv1.MachineStatus{}
+			w.Expect(w.management.Status().Update(t.Context(), machine)).To(Succeed())
+			w.Expect(w.pass()).To(Equal(urgentInterval), "without its Node")
+			w.finishDeletion("a")
+			w.Expect(w.management.Delete(t.Context(), machine)).To(Succeed())
+			w.Expect(w.pass()).To(Equal(urgentInterval), "without the Machine")
+		})
+	}
+	inWorld(t, "a", func(w *world) {
+		w.patch(w.management, w.machine("a"), `{"spec": {"providerID": "vsphere://a"}}`)
+		w.Expect(w.pass()).To(BeZero(), "no notice can come")
+	})
+}
+
+func TestACordonThatTakesTheUsersPlaceIsRecordedFirstAndLifted(t *testing.T) {
+	inWorld(t, "a b", func(w *world) {
+		w.patch(w.workload, w.node("a"), `{"spec": {"unschedulable": true}}`)
+		w.notify("a", maintenance, 15*time.Minute)
+		w.Expect(w.outOfService()).To(Equal("a:cordoned"))
+		w.patch(w.workload, w.node("a"), `{"spec": {"unschedulable": null}}`)
+
+		working := w.management
+		w.management = interceptor.NewClient(working, interceptor.Funcs{
+			Patch: func(context.Context, client.WithWatch, client.Object, client.Patch, ...client.PatchOption) error {
+				return errors.New("down")
+			},
+		})
+		w.Expect(w.outOfService()).To(BeEmpty(), "the record cannot be written")
+		w.management = working
+		w.Expect(w.outOfService()).To(Equal("a:cordoned"))
+		w.cancel("a")
+		w.Expect(w.outOfService()).To(BeEmpty())
+	})
+}
+
+func TestADrainEndsWhenItsNoticeIsPutOff(t *testing.T) {
+	for kept, want := range map[string]string{"": "a:deleted", "a b": ""} {
+		inWorld(t, "a b c d", func(w *world) {
+			for name := range strings.FieldsSeq(kept) {
+				w.patch(w.management, w.machine(name), `{"metadata": {"annotations": {"cluster.x-k8s.io/skip-remediation": ""}}}`)
+			}
+			w.notify("a b", maintenance, 15*time.Minute)
+			w.Expect(w.outOfService()).To(Equal("a:cordoned b:cordoned"))
+			w.notify("a b", maintenance, days)
+			w.Expect(w.outOfService()).To(Equal(want))
+			w.Expect(w.message("b")).To(ContainSubstring("2000-01-04"))
 		})
 	}
 }

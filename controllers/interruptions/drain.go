@@ -36,23 +36,26 @@ func drainOf(machine *clusterv1.Machine) (record drain) {
 	return record
 }
 
-// drainInPlace must be repeated. It records the cordon before it sets it.
+func (s *scope) saveDrain(ctx context.Context, m *member, record drain) error {
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return s.annotate(ctx, m, func(all map[string]string) { all[drainAnnotation] = string(text) })
+}
+
+// drainInPlace must be repeated.
 func (s *scope) drainInPlace(ctx context.Context, m *member) (string, error) {
 	if !isDrained(m.machine) {
-		var node corev1.Node
-		if err := s.workload.Get(ctx, client.ObjectKeyFromObject(&m.node), &node); err != nil {
-			return "", err
-		}
-		record, err := json.Marshal(drain{Began: metav1.Now(), Cordoned: !node.Spec.Unschedulable})
-		if err != nil {
-			return "", err
-		}
-		if err := s.annotate(ctx, m, func(all map[string]string) { all[drainAnnotation] = string(record) }); err != nil {
+		if err := s.saveDrain(ctx, m, drain{Began: metav1.Now()}); err != nil {
 			return "", err
 		}
 		s.announce(ctx, m, "DrainForNotice", m.describe()+". The Node is being drained")
 	}
-	awaited, err := workload.DrainForReboot(ctx, s.live, s.workload, s.cluster, m.machine, drainOf(m.machine).Began.Time)
+	began := drainOf(m.machine).Began
+	awaited, err := workload.DrainForReboot(ctx, s.live, s.workload, s.cluster, m.machine, began.Time, func() error {
+		return s.saveDrain(ctx, m, drain{Began: began, Cordoned: true})
+	})
 	if err != nil {
 		awaited = err.Error()
 	}
@@ -63,22 +66,30 @@ func (s *scope) drainInPlace(ctx context.Context, m *member) (string, error) {
 	return fmt.Sprintf("The Node is being drained: %.500s", workload.Printable(awaited)), nil
 }
 
-// release undoes all that a notice has caused, short of a deletion. It lifts no cordon but its own.
+// endDrain lifts no cordon but its own.
+func (s *scope) endDrain(ctx context.Context, m *member) error {
+	if drainOf(m.machine).Cordoned && m.node.Name != "" {
+		uncordon := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":null}}`))
+		if err := s.workload.Patch(ctx, &m.node, uncordon); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	if err := s.annotate(ctx, m, func(all map[string]string) { delete(all, drainAnnotation) }); err != nil {
+		return err
+	}
+	s.recorder.Eventf(m.machine, nil, corev1.EventTypeNormal, "NoticeOver", action, "The cloud's notice is over, cancelled or put off")
+	return nil
+}
+
+// release undoes all that a notice has caused, short of a deletion.
 func (s *scope) release(ctx context.Context, m *member) error {
 	if !m.machine.DeletionTimestamp.IsZero() {
 		return nil
 	}
 	if isDrained(m.machine) {
-		if drainOf(m.machine).Cordoned && m.node.Name != "" {
-			uncordon := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":null}}`))
-			if err := s.workload.Patch(ctx, &m.node, uncordon); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-		if err := s.annotate(ctx, m, func(all map[string]string) { delete(all, drainAnnotation) }); err != nil {
+		if err := s.endDrain(ctx, m); err != nil {
 			return err
 		}
-		s.recorder.Eventf(m.machine, nil, corev1.EventTypeNormal, "NoticeOver", action, "The cloud's notice is over or was cancelled")
 	}
 	return s.show(ctx, m, "")
 }

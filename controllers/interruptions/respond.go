@@ -52,6 +52,10 @@ func (s *scope) respond(ctx context.Context, m *member) (string, error) {
 	switch {
 	case !m.machine.DeletionTimestamp.IsZero():
 		return beingReplaced, s.endDrainOfLostVM(ctx, m)
+	case isDrained(m.machine) && !m.isNear():
+		// Its turn is weighed in the next pass, when all such nodes are back in service.
+		s.returnIn(urgentInterval)
+		return "The Node is back in service for now", s.endDrain(ctx, m)
 	case isDrained(m.machine) && !replaces:
 		return s.drainInPlace(ctx, m)
 	case !replaces && !m.isNear():

@@ -149,11 +149,18 @@ func (w *world) patch(c client.Client, object client.Object, patch string) {
 	w.Expect(c.Patch(w.t.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
 }
 
-// outOfService makes passes, each with a controller that remembers nothing. It lists what has become of the Machines.
+// pass is by a controller that remembers nothing. It returns when that wants the next.
+func (w *world) pass() time.Duration {
+	r := &clusterReconciler{client: w.management, live: w.management, recorder: &events.FakeRecorder{}, clusters: w}
+	result, err := r.Reconcile(w.t.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: "prod"}})
+	w.Expect(err).NotTo(HaveOccurred())
+	return result.RequeueAfter
+}
+
+// outOfService makes passes, and lists what has become of the Machines.
 func (w *world) outOfService() string {
 	for range 3 {
-		r := &clusterReconciler{client: w.management, live: w.management, recorder: &events.FakeRecorder{}, clusters: w}
-		w.Expect(r.Reconcile(w.t.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace, Name: "prod"}})).Error().To(Succeed())
+		w.pass()
 	}
 	var machines clusterv1.MachineList
 	w.Expect(w.management.List(w.t.Context(), &machines)).To(Succeed())

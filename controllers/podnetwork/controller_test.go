@@ -304,3 +304,22 @@ func TestANodeIsRepairedWhileAnotherOfItsSitePasses(t *testing.T) {
 		w.expect("a", "Unknown Repairing tainted RestartNetwork")
 	})
 }
+
+func TestACordonThatTakesTheUsersPlaceIsLifted(t *testing.T) {
+	inWorld(t, "a b", func(w *world) {
+		w.patch(w.management, config("a"), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
+		w.patch(w.workload, w.node("a"), `{"spec": {"unschedulable": true}}`)
+		w.runPod("a")
+		w.isProtected = true
+		w.failLegs("a", "dns")
+		w.wait(graceTime)
+		w.patch(w.workload, w.node("a"), `{"spec": {"unschedulable": null}}`)
+		w.pass()
+		w.expect("a", "Unknown Repairing tainted cordoned")
+		w.restart()
+		w.failLegs("a")
+		w.pass()
+		w.expect("a", "True Passed")
+		w.Expect(w.events()).To(Equal([]string{"DrainForReboot", "PodNetworkRecovered"}))
+	})
+}

@@ -100,11 +100,7 @@ func (s *scope) begin(ctx context.Context, m *member) (verdict, error) {
 		m.ask()
 		return s.goOn(ctx, m)
 	}
-	var node corev1.Node
-	if err := s.workload.Get(ctx, client.ObjectKeyFromObject(&m.node), &node); err != nil {
-		return verdict{}, err
-	}
-	m.repair.Phase, m.repair.Until, m.repair.Cordoned = draining, in(drainTime), m.repair.Cordoned || !node.Spec.Unschedulable
+	m.repair.Phase, m.repair.Until = draining, in(drainTime)
 	if err := s.saveRepair(ctx, m); err != nil {
 		return verdict{}, err
 	}
@@ -131,7 +127,10 @@ func (m *member) ask() { m.repair.Phase, m.repair.Until = asked, in(warmUpTime) 
 
 func (s *scope) goOn(ctx context.Context, m *member) (verdict, error) {
 	if m.repair.Phase == draining {
-		awaited, err := workload.DrainForReboot(ctx, s.live, s.workload, s.cluster, m.machine, time.Unix(m.repair.Until, 0).Add(-drainTime))
+		awaited, err := workload.DrainForReboot(ctx, s.live, s.workload, s.cluster, m.machine, time.Unix(m.repair.Until, 0).Add(-drainTime), func() error {
+			m.repair.Cordoned = true
+			return s.saveRepair(ctx, m)
+		})
 		if err != nil {
 			awaited = err.Error()
 		}

@@ -2,6 +2,7 @@ package windowsbootstrapconfig
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
@@ -40,22 +42,44 @@ func (s *scope) noteFirstReady() {
 	}
 }
 
-// inviteSnapshots gives a joined node that is not Ready a place for its logs, which its kubelet may not serve. It never
-// fails its caller.
+// inviteSnapshots gives a joined node that is in trouble a place for its logs. Its kubelet may not serve them, and they
+// must outlive its VM. It never fails its caller.
 func (s *scope) inviteSnapshots(ctx context.Context, objects *workload.Machine, nodeName string) {
-	ready := conditions.Get(s.machine, clusterv1.MachineNodeReadyCondition)
-	if s.outcome() != bootstrapv1.BootstrappedReason || ready == nil ||
-		(ready.Reason != clusterv1.MachineNodeNotReadyReason && ready.Reason != clusterv1.MachineNodeReadyUnknownReason) {
+	waits := slices.Concat(s.readinessWait(), s.podNetworkWait())
+	if s.outcome() != bootstrapv1.BootstrappedReason || len(waits) == 0 {
 		return
+	}
+	if rest := slices.Min(waits); rest > 0 {
+		s.RequeueAfter(rest)
+	} else if err := objects.InviteSnapshots(ctx, nodeName); err != nil {
+		ctrl.LoggerFrom(ctx).Info("Could not let a node that is in trouble send its logs", "error", err.Error())
+		s.RequeueAfter(time.Minute)
+	}
+}
+
+// readinessWait has the rest of the grace, if the Node is not Ready.
+func (s *scope) readinessWait() []time.Duration {
+	ready := conditions.Get(s.machine, clusterv1.MachineNodeReadyCondition)
+	if ready == nil || (ready.Reason != clusterv1.MachineNodeNotReadyReason && ready.Reason != clusterv1.MachineNodeReadyUnknownReason) {
+		return nil
 	}
 	rest := outageGrace
 	if conditions.IsTrue(s.Before, nodeCondition) {
 		rest -= min(time.Since(ready.LastTransitionTime.Time), time.Since(conditions.GetLastTransitionTime(s.Before, nodeCondition).Time))
 	}
-	if rest > 0 {
-		s.RequeueAfter(rest)
-	} else if err := objects.InviteSnapshots(ctx, nodeName); err != nil {
-		ctrl.LoggerFrom(ctx).Info("Could not let a node that is not Ready send its logs", "error", err.Error())
-		s.RequeueAfter(time.Minute)
+	return []time.Duration{rest}
+}
+
+// podNetworkWait has the rest of the grace, if the node does not pass the probe.
+func (s *scope) podNetworkWait() []time.Duration {
+	switch result := conditions.Get(s.machine, networkCondition); {
+	case result == nil, result.Status == metav1.ConditionTrue, result.Reason == bootstrapv1.ClusterUnreachableReason:
+		return nil
+	case result.Status == metav1.ConditionFalse:
+		return []time.Duration{0}
+	case result.Reason == bootstrapv1.WaitingForProbeReason:
+		return []time.Duration{settings.ProbePatience - time.Since(result.LastTransitionTime.Time)}
+	default:
+		return []time.Duration{outageGrace - time.Since(result.LastTransitionTime.Time)}
 	}
 }

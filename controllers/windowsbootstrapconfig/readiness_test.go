@@ -5,6 +5,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/evidence"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/probe"
 )
 
 func (w *world) setNodeReady(status metav1.ConditionStatus, reason string) {
@@ -42,6 +44,45 @@ func TestTheLogsOfANodeWhoseKubeletIsDownOutliveIt(t *testing.T) {
 		w.Expect(w.kept(id)).To(Equal(evidence.OfNode([]byte("logs"))))
 		w.Expect([]bool{w.has(role), w.has(binding), w.has(&corev1.Secret{ObjectMeta: w.own()})}).To(HaveEach(false))
 	})
+}
+
+func TestTheLogsOfAReadyNodeThatFailsTheProbeOutliveIt(t *testing.T) {
+	for _, c := range []struct {
+		status    metav1.ConditionStatus
+		reason    string
+		lasts     time.Duration
+		isInvited bool
+	}{
+		{metav1.ConditionTrue, bootstrapv1.ProbePassedReason, time.Hour, false},
+		{metav1.ConditionUnknown, bootstrapv1.ClusterUnreachableReason, time.Hour, false},
+		{metav1.ConditionUnknown, bootstrapv1.WaitingForProbeReason, 4 * time.Minute, false},
+		{metav1.ConditionUnknown, bootstrapv1.WaitingForProbeReason, 6 * time.Minute, true},
+		{metav1.ConditionUnknown, bootstrapv1.RepairingReason, time.Minute, true},
+		{metav1.ConditionFalse, bootstrapv1.DNSFailedReason, 0, true},
+	} {
+		inWorld(t, func(w *world) {
+			w.create(w.workload, &appsv1.DaemonSet{ObjectMeta: meta(probe.Namespace, probe.DaemonSet)})
+			w.addMachine("probed", bootstrapv1.WindowsBootstrapConfigSpec{Health: bootstrapv1.Health{Probe: bootstrapv1.ProbeRequired}})
+			w.boot()
+			w.Expect(w.askToJoin()()).To(BeTrue())
+			w.register()
+			w.report(`{"step": "cni", "state": "Done"}`)
+			w.setNodeReady(metav1.ConditionTrue, clusterv1.MachineNodeReadyReason)
+			w.setMachineCondition(networkCondition, c.status, c.reason)
+			w.pass()
+			w.wait(c.lasts)
+			if w.Expect(w.has(&rbacv1.RoleBinding{ObjectMeta: w.own()})).To(Equal(c.isInvited), "%+v", c); !c.isInvited {
+				return
+			}
+			id := workload.ID(w.config())
+			w.sendSnapshot([]byte("early"))
+			w.pass()
+			w.sendSnapshot([]byte("late"))
+			w.setMachineCondition(clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse, "UnhealthyMachine")
+			w.deleteMachine()
+			w.Expect(w.kept(id)).To(Equal(evidence.OfNode([]byte("late"))), "%+v", c)
+		})
+	}
 }
 
 func TestTheFirstTimeOfReadyIsKept(t *testing.T) {

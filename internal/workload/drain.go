@@ -21,6 +21,11 @@ func Drain(ctx context.Context, c client.Client, nodeName string, policy DrainPo
 		return "", client.IgnoreNotFound(err)
 	}
 	if !node.Spec.Unschedulable {
+		if policy.recordCordon != nil {
+			if err := policy.recordCordon(); err != nil {
+				return "", err
+			}
+		}
 		if err := c.Patch(ctx, &node, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`))); err != nil {
 			return "", client.IgnoreNotFound(err)
 		}

@@ -27,6 +27,8 @@ type DrainPolicy struct {
 	Began time.Time
 	// rules are those for the Machine, by their names.
 	rules []clusterv1.MachineDrainRule
+	// recordCordon is nil for a Node that will not come back.
+	recordCordon func() error
 }
 
 func drainRulesFor(ctx context.Context, management client.Reader, cluster *clusterv1.Cluster, machine *clusterv1.Machine) ([]clusterv1.MachineDrainRule, error) {

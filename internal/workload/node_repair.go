@@ -62,11 +62,14 @@ func (m NodeMarks) Apply(ctx context.Context, live client.Client, nodeName strin
 	}))
 }
 
-// DrainForReboot is Drain for a Machine that stays, with the rules that its deletion would follow.
-func DrainForReboot(ctx context.Context, management client.Reader, live client.Client, cluster *clusterv1.Cluster, machine *clusterv1.Machine, began time.Time) (awaited string, err error) {
+// DrainForReboot is Drain for a Machine that stays, with the rules that its deletion would follow. Any call may
+// find that another's cordon has been lifted. It sets its own only after recordCordon has succeeded.
+func DrainForReboot(ctx context.Context, management client.Reader, live client.Client, cluster *clusterv1.Cluster, machine *clusterv1.Machine,
+	began time.Time, recordCordon func() error,
+) (awaited string, err error) {
 	rules, err := drainRulesFor(ctx, management, cluster, machine)
 	if err != nil {
 		return "", err
 	}
-	return Drain(ctx, live, machine.Status.NodeRef.Name, DrainPolicy{Began: began, rules: rules})
+	return Drain(ctx, live, machine.Status.NodeRef.Name, DrainPolicy{Began: began, rules: rules, recordCordon: recordCordon})
 }

@@ -145,9 +145,8 @@ func TestMaintenanceTakesANodeAtATimeAndNeverANeighbour(t *testing.T) {
 			other = m
 		}
 	}
-	r.expectNoNotice(machine, host, winhost.Notice{Code: "Freeze", Time: soon}, winhost.Notice{Code: "Reboot", Time: soon, IsUsers: true},
+	r.expectNoNotice(machine, host, winhost.Notice{Code: "Freeze", Time: soon},
 		winhost.Notice{Code: "Preempt", Time: soon, Neighbour: other.Status.NodeRef.Name}, winhost.Notice{Code: "Redeploy", Time: soon, IsUsers: true, Neighbour: "other"})
-	r.Expect(host.Approved()).To(ConsistOf("Reboot"))
 
 	t.Log("A node's identity reports for no other Node")
 	distant := conditionPatch(`"type": "WindowsInterruption", "status": "True", "reason": "Maintenance", "message": "Redeploy at 2999-01-02T03:04:05Z"`)
@@ -157,9 +156,10 @@ func TestMaintenanceTakesANodeAtATimeAndNeverANeighbour(t *testing.T) {
 
 	t.Log("A restart that is near has the Node drained, until it is cancelled")
 	pod, isCordoned := r.runPod(machine, "web", false), func() bool { return r.nodeOf(machine).Spec.Unschedulable }
-	host.Announce(winhost.Notice{Code: "Reboot", Time: soon})
+	host.Announce(winhost.Notice{Code: "Reboot", Time: soon, IsUsers: true})
 	r.Eventually(pod).Should(BeFalse())
 	r.Expect(isCordoned()).To(BeTrue())
+	r.Expect(host.Approved()).To(BeEmpty())
 	host.Announce(winhost.Notice{Code: "Reboot", Time: soon, IsCancelled: true})
 	r.Eventually(isCordoned).Should(BeFalse())
 

@@ -26,6 +26,7 @@ func TestTheMostPressingOfEC2sNoticesIsReportedOnce(t *testing.T) {
 $Served.scheduled = '[]'
 1, 2 | ForEach-Object { Sync-Notice $With $Watch }
 $Served.scheduled = '[{"Code": "instance-stop", "NotBefore": "1 Jan 2030 00:00:00 GMT", "State": "canceled"}, {"Code": "new", "NotBefore": "1 Jan 2030 00:00:00 GMT", "State": "active"},
+    {"Code": "system-reboot", "NotBefore": "2 Jan 2030 00:00:00 GMT", "NotAfter": "2 Jan 2030 02:00:00 GMT", "State": "completed"},
     {"Code": "instance-stop", "NotBefore": "3 Mar 2030 00:00:00 GMT", "State": "active"}, {"Code": "system-reboot", "NotBefore": "21 Feb 2030 09:00:43 GMT", "State": "active"}]'
 foreach ($isUp in $false, $true, $true) { $Server.isUp = $isUp; Sync-Notice $With $Watch }
 $Served['instance-action'], $Served.scheduled = '{"action": "terminate", "time": "2030-09-18T08:22:00Z"}', 'down'
@@ -51,4 +52,15 @@ $Served.scheduledevents = '{"Events": [{"EventType": "Reboot", "Resources": ["wi
 Sync-Notice $With $Watch
 $Server.waited
 `, "notices.ps1", "notices-azure.ps1")).To(Equal([]string{"False_NoNotice", "150", "True_Maintenance_Reboot_now", "5"}))
+}
+
+func TestAUsersRestartOnAzureIsANoticeLikeAnyOtherAndIsNeverApproved(t *testing.T) {
+	NewWithT(t).Expect(withFunctions(t, noticing+`
+function Invoke-Logged([scriptblock]$Action) { & $Action }
+function Invoke-RestMethod { [Console]::WriteLine('approved') }
+$Served.scheduledevents = '{"Events": [{"EventId": "1", "EventType": "Reboot", "EventStatus": "Scheduled", "Resources": ["win"], "EventSource": "User", "NotBefore": "Mon, 19 Sep 2016 18:29:47 GMT"}]}'
+Sync-Notice $With $Watch
+$With.reasons = ConvertFrom-Json '{"Preempt": "Spot"}'
+Sync-Notice $With $Watch
+`, "notices.ps1", "notices-azure.ps1")).To(Equal([]string{"True_Maintenance_Reboot_at_2016-09-19T18:29:47Z", "False_NoNotice"}))
 }

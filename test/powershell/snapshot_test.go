@@ -65,7 +65,7 @@ $parts['kubelet.log'], $parts['kube-proxy.log'] -replace '\S+Z Error \S+ 0 '
 
 func TestSnapshotsAreTakenOnlyWhenDue(t *testing.T) {
 	NewWithT(t).Expect(withSnapshot(t, `
-$LogFile, $TokenFile, $step, $Kept = 'log', 'token', @{ name = 'snapshot' }, @{ steps = @() }
+$LogFile, $TokenFile, $step, $Kept = 'log', 'token', @{ name = 'snapshot'; with = @{ taints = @() } }, @{ steps = @() }
 function Publish-Snapshot { 'taken' }
 function Register-BootTask {}
 function Send-OutageSnapshot {}
@@ -123,17 +123,26 @@ $report.logTail, $report.message
 `, "core.ps1")).To(Equal([]string{"x", "y", "short", "lines", "all", "words"}))
 }
 
-func TestOnlyANodeThatIsNotReadySendsItsLogs(t *testing.T) {
-	NewWithT(t).Expect(withSnapshot(t, `
+// inOutage has Show-After, which lets the script look at a Node with $ready and $taint.
+const inOutage = `
+$Kept = @{ steps = @() }
+function Register-BootTask {}
+Invoke-SnapshotStep (ConvertFrom-Json '{"name": "snapshot", "with": {"taints": [{"key": "a/network", "afterSeconds": 0}, {"key": "a/new", "afterSeconds": 360}]}}')
+$ready, $taint, $sinceJoin = 'True', 'other', 0
+function Get-FileAge { $sinceJoin }
 $State.done, $Plan.statusTool, $Access.snapshotPath, $Snapshot.pause, $Snapshot.isRefused = $true, 'kubectl', '/api/v1/namespaces/system/secrets/own', 30, $false
 function Write-Log { [Console]::WriteLine('logged') }
-function Read-Node { ConvertTo-Json @{ conditions = @([ordered]@{ type = 'Other'; status = 'True' }, [ordered]@{ type = 'Ready'; status = $ready }) } }
+function Read-Node { ConvertTo-Json @{ taints = @(@{ key = $taint }); conditions = @([ordered]@{ type = 'Other'; status = 'True' }, [ordered]@{ type = 'Ready'; status = $ready }) } }
 function Send-NodeSecret([string]$File) {
     if ($Answers.status -ne 200) { throw 'Forbidden' }
     $secret = ConvertFrom-Json (Read-Text $File)
     "$($secret.metadata.namespace)/$($secret.metadata.name)"
 }
 function Show-After([int]$Seconds) { $Snapshot.looked = [DateTime]::UtcNow.AddSeconds(-$Seconds); "$Seconds$(Send-OutageSnapshot)" }
+`
+
+func TestANodeThatIsNotReadySendsItsLogs(t *testing.T) {
+	NewWithT(t).Expect(withSnapshot(t, inOutage+`
 $ready = 'Unknown'
 Show-After 31; Show-After 32
 $Answers.status = 200
@@ -141,6 +150,20 @@ Show-After 10; Show-After 33; Show-After 100; Show-After 121
 $ready = 'True'
 Show-After 122
 `)).To(Equal([]string{"logged", "31", "32", "10", "33system/own", "100", "121system/own", "122"}))
+}
+
+func TestAReadyNodeThatFailsTheProbeSendsItsLogsWithFreshHNSState(t *testing.T) {
+	NewWithT(t).Expect(withSnapshot(t, inOutage+`
+function Update-HostState { $Snapshot.asked = [DateTime]::UtcNow; 'hns-' }
+$Answers.status, $taint = 200, 'a/network-of-another'
+Show-After 200
+$taint = 'a/new'
+Show-After 201
+$sinceJoin = 361
+Show-After 202
+$taint, $sinceJoin, $Snapshot.asked = 'a/network', 0, [DateTime]::UtcNow.AddSeconds(-115)
+Show-After 203
+`)).To(Equal([]string{"200", "201", "202system/own", "203hns-", "system/own"}))
 }
 
 func TestANodeOfEKSSendsItsLogsWithItsIAMRole(t *testing.T) {

@@ -1,5 +1,5 @@
 # A snapshot is what capw logs needs of this host: names and masked texts, with a zero byte between them, gzipped.
-$Snapshot = @{ taken = [DateTime]::UtcNow; asked = [DateTime]::UtcNow; logLength = 0; unsent = "$Folder\snapshot.gz"; looked = [DateTime]0; pause = 30; isRefused = $false }
+$Snapshot = @{ taken = [DateTime]::UtcNow; asked = [DateTime]::UtcNow; logLength = 0; unsent = "$Folder\snapshot.gz"; looked = [DateTime]0; pause = 30; isRefused = $false; taints = @() }
 
 # The clock may have been set back.
 function Get-Age([DateTime]$Time) { [Math]::Abs(([DateTime]::UtcNow - $Time).TotalSeconds) }
@@ -107,14 +107,22 @@ function Invoke-LogTask {
 
 function Stop-LogTask { if (-not $State.done) { Invoke-Logged { Stop-Task capw-logs } } }
 
-# The kubelet of a Node that is not Ready may serve nothing, and the token is gone. The manager then makes the Secret
+function Test-Outage([string]$Node) {
+    if ($Node -cnotmatch '"type":\s*"Ready",\s*"status":\s*"True"') { return $true }
+    foreach ($taint in $Snapshot.taints) {
+        if ($Node -cmatch ('"key":\s*"' + [regex]::Escape($taint.key) + '"') -and (Get-FileAge 'C:\run\cluster-api\bootstrap-success.complete') -ge $taint.afterSeconds) { return $true }
+    }
+    $false
+}
+
+# A node that is not Ready or fails the probe may be replaced, and its token is gone. The manager then makes the Secret
 # again, for the node's own identity.
 function Send-OutageSnapshot {
     if (-not $State.done -or -not $Plan.statusTool -or (Get-Age $Snapshot.looked) -lt $Snapshot.pause) { return }
     $Snapshot.looked, $Snapshot.pause = [DateTime]::UtcNow, 30
     try {
-        if ("$(Read-Node)" -cnotmatch '"type":\s*"Ready",\s*"status":\s*"True"') {
-            if ((Get-Age $Snapshot.asked) -ge 120) { Update-HostState }
+        if (Test-Outage "$(Read-Node)") {
+            if ((Get-Age $Snapshot.asked) -ge 60) { Update-HostState }
             $path = $Access.snapshotPath -split '/'
             $data = @{ snapshot = [Convert]::ToBase64String((Compress-EveryLog)) }
             Write-Text "$Folder\snapshot.json" (ConvertTo-Json @{ apiVersion = 'v1'; kind = 'Secret'; metadata = @{ namespace = $path[-3]; name = $path[-1] }; data = $data })
@@ -131,6 +139,7 @@ function Send-OutageSnapshot {
 
 # A snapshot takes a moment, so it never comes between two steps, or before the last report.
 function Invoke-SnapshotStep([object]$Step) {
+    $Snapshot.taints = $Step.with.taints
     if (-not ($Kept.steps | Where-Object name -EQ $Step.name)) {
         if (-not $State.done) { Invoke-Logged { Register-BootTask capw-logs "$Folder\bootstrap.ps1 Invoke-LogTask" -Late } }
         return
