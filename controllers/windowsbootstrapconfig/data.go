@@ -21,6 +21,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/content"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/machinekind"
 )
 
@@ -170,7 +171,7 @@ func (s *scope) storeData(ctx context.Context, userData []byte, loaded settings.
 	}
 	secret.Data = map[string][]byte{"value": userData}
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta), newFingerprints(loaded).writeTo(secret)); err != nil {
+	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta), content.NewFingerprints(loaded).StoreIn(secret)); err != nil {
 		return err
 	}
 	if err := controllerutil.SetControllerReference(s.config, secret, s.client.Scheme()); err != nil {

@@ -2,7 +2,6 @@ package windowsbootstrapconfig
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -103,22 +102,23 @@ func (s *scope) compareContent(ctx context.Context) (metav1.Condition, error) {
 		return metav1.Condition{}, err
 	}
 
-	taken := &fingerprints{}
-	if stored, exists := data.Data[fingerprintsKey]; !exists {
+	taken, err := content.FingerprintsIn(&data)
+	if err != nil {
+		return notCompared("%v", err), nil
+	}
+	if taken == nil {
 		// The first release kept none. What its nodes got is not known, but any later change will be.
-		taken = newFingerprints(loaded)
+		taken = content.NewFingerprints(loaded)
 		taken.Since = metav1.Now()
-		if err := taken.writeTo(&data); err != nil {
+		if err := taken.StoreIn(&data); err != nil {
 			return metav1.Condition{}, err
 		}
 		if err := s.client.Update(ctx, &data); err != nil {
 			return metav1.Condition{}, err
 		}
-	} else if readable := json.Unmarshal(stored, taken) == nil; !readable || taken.Version != fingerprintsVersion {
-		return notCompared("the key %s of Secret %s is damaged, or from a later CAPW", fingerprintsKey, data.Name), nil
 	}
 
-	if changed := taken.changed(loaded); len(changed) > 0 {
+	if changed, _ := taken.Changed(loaded); len(changed) > 0 {
 		fix := "replace the Machine"
 		if pool := s.machine.Labels[clusterv1.MachineDeploymentNameLabel]; pool != "" {
 			fix = fmt.Sprintf("to replace it, run capw roll %s -n %s", pool, s.config.Namespace)

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/content"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/diagnosis"
 )
 
@@ -98,7 +99,7 @@ func TestAMoveNeitherOutdatesAMachineNorClearsIt(t *testing.T) {
 func TestAMachineOfTheFirstReleaseIsOutdatedOnlyByALaterChange(t *testing.T) {
 	inWorld(t, func(w *world) {
 		licence, _ := w.joinWithContent()
-		w.patch(w.dataSecret(), `{"data": {%q: null}}`, fingerprintsKey)
+		w.patch(w.dataSecret(), `{"data": {%q: null}}`, content.FingerprintsKey)
 		w.setLicence(licence, "changed before the upgrade")
 		userData := w.dataSecret().Data["value"]
 		w.restart()
@@ -112,7 +113,7 @@ func TestAMachineOfTheFirstReleaseIsOutdatedOnlyByALaterChange(t *testing.T) {
 func TestLostFingerprintsAreNotChecked(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.joinWithContent()
-		w.patch(w.dataSecret(), `{"data": {%q: "YQ=="}}`, fingerprintsKey)
+		w.patch(w.dataSecret(), `{"data": {%q: "YQ=="}}`, content.FingerprintsKey)
 		w.Expect(w.drift()).To(MatchRegexp("^Unknown NotChecked: .*damaged"))
 		w.Expect(w.management.Delete(w.t.Context(), w.dataSecret())).To(Succeed())
 		w.Expect(w.drift()).To(MatchRegexp("^Unknown NotChecked: .*gone"))
@@ -123,8 +124,8 @@ func TestNothingThatIsStoredIsAHashOfASecret(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.joinWithContent()
 		digest := func() []byte {
-			var taken fingerprints
-			w.Expect(json.Unmarshal(w.dataSecret().Data[fingerprintsKey], &taken)).To(Succeed())
+			var taken content.Fingerprints
+			w.Expect(json.Unmarshal(w.dataSecret().Data[content.FingerprintsKey], &taken)).To(Succeed())
 			return taken.Digests["Secret licence (key key)"]
 		}
 		first, plain := digest(), sha256.Sum256([]byte("first"))

@@ -57,15 +57,19 @@ func setupHints(manager ctrl.Manager, r *configReconciler, options reconciler.Op
 
 // Reconcile implements reconcile.Reconciler.
 func (h *hinter) Reconcile(ctx context.Context, request ctrl.Request) (result ctrl.Result, err error) {
-	var deployment clusterv1.MachineDeployment
-	if err := h.client.Get(ctx, request.NamespacedName, &deployment); err != nil || !h.options.Selects(&deployment) || !deployment.DeletionTimestamp.IsZero() {
+	var cached, deployment clusterv1.MachineDeployment
+	if err := h.client.Get(ctx, request.NamespacedName, &cached); err != nil || !h.options.Selects(&cached) || !cached.DeletionTimestamp.IsZero() {
 		return result, client.IgnoreNotFound(err)
 	}
-	wanted := autoscaler.Without(deployment.Annotations)
-	isScaled := wanted[clusterv1.AutoscalerMaxSizeAnnotation] != "" && deployment.Spec.Template.Spec.Bootstrap.ConfigRef.Kind == "WindowsBootstrapConfigTemplate"
-	if !isScaled && maps.Equal(wanted, deployment.Annotations) {
+	isScaled := cached.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] != "" && cached.Spec.Template.Spec.Bootstrap.ConfigRef.Kind == "WindowsBootstrapConfigTemplate"
+	if !isScaled && maps.Equal(autoscaler.Without(&cached), cached.Annotations) {
 		return result, nil
 	}
+	// The cache has no managed fields, which tell whose each hint is.
+	if err := h.live.Get(ctx, request.NamespacedName, &deployment); err != nil {
+		return result, client.IgnoreNotFound(err)
+	}
+	wanted := autoscaler.Without(&deployment)
 	var cluster clusterv1.Cluster
 	if err := h.client.Get(ctx, client.ObjectKey{Namespace: deployment.Namespace, Name: deployment.Spec.ClusterName}, &cluster); client.IgnoreNotFound(err) != nil {
 		return result, err
@@ -78,7 +82,7 @@ func (h *hinter) Reconcile(ctx context.Context, request ctrl.Request) (result ct
 			h.recorder.Eventf(&deployment, nil, corev1.EventTypeWarning, "HintsNotUpdated", "DescribeNodes", "The autoscaler cannot be told of the pool's nodes: %.900v", err)
 			return ctrl.Result{RequeueAfter: recheckAfter}, nil
 		}
-		if wanted, err = autoscaler.With(deployment.Annotations, record); err != nil {
+		if wanted, err = autoscaler.With(&deployment, record); err != nil {
 			return result, err
 		}
 		// A new template gets its capacity a moment after its pool does.

@@ -88,11 +88,11 @@ func TestHintsDescribeTheNextNodeAndFollowItsTemplates(t *testing.T) {
 		w.Expect(w.hints()).To(Equal(map[string]string{
 			"labels": "kubernetes.io/arch=amd64,kubernetes.io/os=windows,node-role.kubernetes.io/worker=,node.kubernetes.io/instance-type=m5a.large," +
 				"node.kubernetes.io/windows-build=10.0.20348,team=web,topology.kubernetes.io/region=eu-west-1,topology.kubernetes.io/zone=eu-west-1b,windows.cluster.x-k8s.io/pool=pool",
-			"taints": "os=windows:NoSchedule", "maxPods": "30", "cpu": "1500m", "memory": "6Gi", "ephemeral-disk": "99Gi",
+			"taints": "os=windows:NoSchedule", "maxPods": "30", "cpu": "1500m", "memory": "5644Mi", "ephemeral-disk": "89Gi",
 		}))
 
 		w.patch(objects[1], `{"spec": {"template": {"spec": {"kubelet": {"labels": {"team": "shop"}, "taints": null, "extraArgs": [{"name": "system-reserved", "value": "memory=3Gi"}]}}}}}`)
-		w.Expect(w.hints()).To(And(HaveKeyWithValue("labels", ContainSubstring("team=shop")), Not(HaveKey("taints")), HaveKeyWithValue("memory", "5Gi"), HaveKeyWithValue("cpu", "2")))
+		w.Expect(w.hints()).To(And(HaveKeyWithValue("labels", ContainSubstring("team=shop")), Not(HaveKey("taints")), HaveKeyWithValue("memory", "4620Mi"), HaveKeyWithValue("cpu", "2")))
 
 		w.patch(objects[0], `{"metadata": {"annotations": {%q: "7Gi", %q: "added=later,team=lost", %q: "b:NoExecute"}}}`, autoscaler.Prefix+"memory", autoscaler.MoreLabels, autoscaler.MoreTaints)
 		w.Expect(w.hints()).To(And(HaveKeyWithValue("memory", "7Gi"), HaveKeyWithValue("labels", MatchRegexp("^added=later,.*team=shop")), HaveKeyWithValue("taints", "b:NoExecute")))
@@ -102,11 +102,42 @@ func TestHintsDescribeTheNextNodeAndFollowItsTemplates(t *testing.T) {
 	})
 }
 
+func TestHintsLeaveOutWhatTheKubeletKeepsFromPods(t *testing.T) {
+	for settings, wanted := range map[string]string{
+		"config: {evictionHard: {memory.available: 25%}}":                                     "1500m 4Gi 99Gi 110",
+		"config: {evictionHard: {memory.available: 1Gi}, mergeDefaultEvictionSettings: true}": "1500m 5Gi 89Gi 110",
+		"config: {evictionHard: {memory.available: 100%, nodefs.available: 0%}}":              "1500m 6Gi 99Gi 110",
+		"extraArgs: [{name: eviction-hard, value: 'nodefs.available<9Gi'}]":                   "1500m 6Gi 90Gi 110",
+		"extraArgs: [{name: experimental-allocatable-ignore-eviction, value: 'true'}]":        "1500m 6Gi 99Gi 110",
+		"config: {reservedSystemCPUs: '0', podsPerCore: 10}":                                  "1 5644Mi 89Gi 20",
+	} {
+		t.Run(settings, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				w.addScaledPool("config: {maxPods: 30}", settings)
+				hints := w.hints()
+				w.Expect([]string{hints["cpu"], hints["memory"], hints["ephemeral-disk"], hints["maxPods"]}).To(Equal(strings.Fields(wanted)))
+			})
+		})
+	}
+}
+
+func TestAHintThatIsAppliedAtItsPresentValueIsTheUsers(t *testing.T) {
+	inWorld(t, func(w *world) {
+		objects := w.addScaledPool()
+		applied := `{"metadata": {"annotations": {"` + autoscaler.Prefix + `maxPods": "` + w.hints()["maxPods"] + `"}}}`
+		w.patch(objects[0], `{"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": %q}}}`, applied)
+		w.patch(objects[1], `{"spec": {"template": {"spec": {"kubelet": {"config": {"maxPods": 50}}}}}}`)
+		w.Expect(w.hints()).To(HaveKeyWithValue("maxPods", "30"))
+		w.patch(objects[0], `{"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{}"}}}`)
+		w.Expect(w.hints()).To(HaveKeyWithValue("maxPods", "50"))
+	})
+}
+
 func TestHintsForOtherProvidersMachines(t *testing.T) {
 	const ours, status = "{aws: {instanceType: m5a.large}}", "  capacity: {cpu: \"2\", memory: 8Gi, ephemeral-storage: 100Gi}\n"
 	inWorld(t, func(w *world) {
 		w.addScaledPool("WindowsMachineTemplate", "VSphereMachineTemplate", ours, "{numCPUs: 4, memoryMiB: 8192, diskGiB: 80}", status, "")
-		w.Expect(w.hints()).To(And(HaveKeyWithValue("cpu", "3500m"), HaveKeyWithValue("memory", "6Gi"), HaveKeyWithValue("labels", ContainSubstring("zone=eu-west-1b"))))
+		w.Expect(w.hints()).To(And(HaveKeyWithValue("cpu", "3500m"), HaveKeyWithValue("memory", "5644Mi"), HaveKeyWithValue("labels", ContainSubstring("zone=eu-west-1b"))))
 	})
 	inWorld(t, func(w *world) {
 		w.addScaledPool("WindowsMachineTemplate", "AWSMachineTemplate", ours, "{instanceType: m6i.large}", ", config: {maxPods: 30}}", "}, distribution: eks")

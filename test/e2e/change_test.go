@@ -126,7 +126,7 @@ func TestAPoolIsSpreadOverZonesAndDescribedWhileEmpty(t *testing.T) {
 			p.get("web-"+zone, &deployment)
 			return deployment.Annotations
 		}).Should(And(
-			HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, most), HaveKeyWithValue(autoscaler.Prefix+"memory", "6Gi"),
+			HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, most), HaveKeyWithValue(autoscaler.Prefix+"memory", "5644Mi"),
 			HaveKeyWithValue(autoscaler.Prefix+"labels", MatchRegexp("windows-build=10.0.20348,team=web,.*zone="+zone)),
 		))
 	}
@@ -172,4 +172,11 @@ func testChangingAPoolOfAClass(t *testing.T, m *rig.Management, name string) {
 	o.Eventually(ofPool).WithArguments("md", revision).ShouldNot(Equal(before))
 	o.Expect(ofPool("md", "spec.rollout.after")).NotTo(BeEmpty())
 	o.Expect(ofPool("md", "spec.rollout.strategy.type")).To(Equal("OnDelete"), "the class's strategy must outlive the roll")
+
+	t.Log("The topology controller leaves the roll alone when it next writes the MachineDeployment")
+	after := ofPool("md", "spec.rollout.after")
+	kubectl("patch", "clusterclass", "windows-aws", "--type=json", "-p", `[{"op": "add", "path": "/spec/workers/machineDeployments/1/minReadySeconds", "value": 7}]`)
+	o.Eventually(ofPool).WithArguments("md", "spec.template.spec.minReadySeconds").Should(Equal("7"))
+	o.Expect(ofPool("md", "spec.rollout.after")).To(Equal(after))
+	o.Expect(capw("diff", "-f", edited("cluster/"+name, "m6a.xlarge", "m6a.xlarge"))).To(exitsWith(0, "No change"))
 }

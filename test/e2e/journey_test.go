@@ -136,7 +136,7 @@ func TestJourneyOnEachCloud(t *testing.T) {
 			p.Eventually(func() string {
 				return p.kubectl("get", "wmt", "win", "-o", "jsonpath={.status.capacity}{.status.nodeInfo}")
 			}).
-				Should(MatchRegexp(`"cpu":"[24]","memory":"8Gi".*"architecture":"amd64","operatingSystem":"windows"`))
+				Should(MatchRegexp(`"cpu":"[24]",.*"memory":"8Gi".*"architecture":"amd64","operatingSystem":"windows"`))
 
 			// Rolling and replacing are Cluster API's doing and the same on every cloud, so one cloud does for them.
 			switch cloud {

@@ -84,7 +84,7 @@ func (c *inCluster) tryApply(ctx context.Context, live, asked *object) (*object,
 		// The namespace may be new too.
 		return made, explain(client.IgnoreNotFound(trial.Create(ctx, made)))
 	}
-	patch, err := patchFor(live, asked)
+	patch, err := applyPatch(live, asked)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,7 @@ func sourcesOf(spec *bootstrapv1.WindowsBootstrapConfigSpec) (all []bootstrapv1.
 
 func (p *poolChange) loadContents(ctx context.Context, before, after *bootstrapv1.WindowsBootstrapConfigSpec) (*contents, error) {
 	all := &contents{shown: [2]settings.Contents{{}, {}}, real: settings.Contents{}}
+	p.present = settings.Contents{}
 	// versions numbers the values of Secrets, so that the same value gets the same stand-in.
 	versions := map[string]int{}
 	isComplete, unknown, missing := true, sets.New[string](), sets.New[string]()
@@ -59,6 +60,11 @@ func (p *poolChange) loadContents(ctx context.Context, before, after *bootstrapv
 		}
 		was, wasKnown := valueIn(found.before, dataKey)
 		is, isKnown := valueIn(found.after, dataKey)
+		if wasUsed := slices.Contains(old, source); wasUsed && wasKnown {
+			p.present[source] = was
+		} else if !wasUsed && isKnown {
+			p.present[source] = is
+		}
 		isUsed := slices.Contains(now, source)
 		switch all.real[source], isComplete = is, isComplete && (isKnown || !isUsed); {
 		case isUsed && !isKnown && !isDenied && (p.Management != nil || found.after != nil):

@@ -9,30 +9,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment/mdutil"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
-	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/machinekind"
 )
-
-// census counts a pool's Machines that are not being deleted, by their MachineSet.
-type census struct {
-	all, outdated map[string]int
-}
-
-func total(counts map[string]int) (sum int) {
-	for _, count := range counts {
-		sum += count
-	}
-	return sum
-}
 
 func machines(count int) string {
 	if count == 1 {
@@ -58,16 +41,20 @@ func (p *poolChange) judge(ctx context.Context) error {
 	if p.dependsOnClass || slices.ContainsFunc(p.templates(), p.getsNewName) {
 		intended.Spec.Template.Spec.InfrastructureRef.Name += "-new"
 	}
-	was, is := currentSet(p.before, p.sets), currentSet(intended, p.sets)
+	was, is := p.currentSet(p.before), p.currentSet(intended)
 	same, _ := mdutil.MachineTemplateUpToDate(&p.before.Spec.Template, &intended.Spec.Template)
-	p.Rolls = !same || was != is
+	p.begins = !same || was != is
+	schedules := p.isScheduled(p.after) && !p.after.Spec.Rollout.After.Equal(&p.before.Spec.Rollout.After)
 	reachesNodes := p.contentChanged || len(p.Files)+len(p.Steps)+len(p.config.fields)+len(p.vm.fields) > 0
 	// Also an earlier MachineSet that is taken up again may have Machines with the old content.
-	if hasNoFile := len(p.now.order) == 0; p.key == p.rolled && (hasNoFile || p.contentChanged || (reachesNodes && !p.Rolls) || counted.outdated[is] > 0) {
+	if hasNoFile := len(p.now.order) == 0; p.key == p.rolled && !schedules && (hasNoFile || p.contentChanged || (reachesNodes && !p.begins) || counted.outdated[is] > 0) {
 		if is != "" {
 			p.restart()
 		}
-		p.Rolls, is = true, ""
+		p.begins, is = true, ""
+	}
+	if p.Rolls = p.begins || schedules; schedules {
+		is = ""
 	}
 	p.Changed = p.Changed || p.Rolls
 	p.OnlyNewMachines = !p.Rolls && (reachesNodes || p.before.Spec.MachineNaming != p.after.Spec.MachineNaming)
@@ -78,6 +65,9 @@ func (p *poolChange) judge(ctx context.Context) error {
 	}
 	if left := total(counted.all) - counted.all[was]; left > 0 && !p.Rolls {
 		p.note("An earlier change has yet to replace %s.", machines(left))
+	}
+	if !p.restarts && p.isScheduled(p.after) {
+		p.note("spec.rollout.after has a rollout start at %s.", p.after.Spec.Rollout.After.UTC().Format(time.RFC3339))
 	}
 	p.remarkOnNames()
 	if !p.Rolls {
@@ -98,60 +88,22 @@ func (p *poolChange) getsNewName(t *template) bool {
 	}))
 }
 
-// currentSet returns its name, or nothing if Cluster API would make one. It looks past a rollout.after that is still to come.
-func currentSet(deployment *clusterv1.MachineDeployment, all []*clusterv1.MachineSet) string {
-	at := metav1.Now()
-	if at.Before(&deployment.Spec.Rollout.After) {
-		at = deployment.Spec.Rollout.After
+// isScheduled says that rollout.after is still to come. A MachineSet made since then proves this computer's clock wrong.
+func (p *poolChange) isScheduled(deployment *clusterv1.MachineDeployment) bool {
+	after := &deployment.Spec.Rollout.After
+	return after.After(time.Now()) && !slices.ContainsFunc(p.sets, func(set *clusterv1.MachineSet) bool { return !set.CreationTimestamp.Before(after) })
+}
+
+// currentSet returns its name, or nothing if Cluster API would make one now.
+func (p *poolChange) currentSet(deployment *clusterv1.MachineDeployment) string {
+	at := deployment.Spec.Rollout.After
+	if p.isScheduled(deployment) {
+		at = metav1.Now()
 	}
-	if current, _, _, _ := mdutil.FindNewAndOldMachineSets(deployment, slices.Clone(all), at); current != nil {
+	if current, _, _, _ := mdutil.FindNewAndOldMachineSets(deployment, slices.Clone(p.sets), at); current != nil {
 		return current.Name
 	}
 	return ""
-}
-
-func (p *poolChange) count(ctx context.Context) (census, error) {
-	counted := census{map[string]int{}, map[string]int{}}
-	if p.Management == nil {
-		// All the old file's Machines are taken to be up to date.
-		set := &clusterv1.MachineSet{Spec: clusterv1.MachineSetSpec{Template: p.before.Spec.Template}}
-		set.Name, set.CreationTimestamp, p.sets = "old", p.before.Spec.Rollout.After, []*clusterv1.MachineSet{set}
-		if replicas := p.before.Spec.Replicas; replicas != nil {
-			counted.all[set.Name], p.Machines = int(*replicas), new(int(*replicas))
-		}
-		return counted, nil
-	}
-	var (
-		machineSets clusterv1.MachineSetList
-		members     clusterv1.MachineList
-		configs     bootstrapv1.WindowsBootstrapConfigList
-	)
-	for _, list := range []client.ObjectList{&machineSets, &members, &configs} {
-		if err := p.Management.List(ctx, list, client.InNamespace(p.key.namespace), client.MatchingLabels{clusterv1.MachineDeploymentNameLabel: p.key.name}); err != nil {
-			return counted, err
-		}
-	}
-	for i := range machineSets.Items {
-		p.sets = append(p.sets, &machineSets.Items[i])
-	}
-	outdated := sets.New[string]()
-	for i := range configs.Items {
-		if conditions.IsFalse(&configs.Items[i], bootstrapv1.ContentUpToDateCondition) {
-			outdated.Insert(configs.Items[i].Name)
-		}
-	}
-	for i := range members.Items {
-		machine := &members.Items[i]
-		set := reconciler.OwnerName(machine, "MachineSet")
-		// A canary has the pool's labels, and a MachineSet that is not the pool's.
-		if machine.DeletionTimestamp.IsZero() && slices.ContainsFunc(p.sets, func(own *clusterv1.MachineSet) bool { return own.Name == set }) {
-			if counted.all[set]++; outdated.Has(machine.Spec.Bootstrap.ConfigRef.Name) {
-				counted.outdated[set]++
-			}
-		}
-	}
-	p.Machines = new(total(counted.all))
-	return counted, nil
 }
 
 func (p *poolChange) summarize(counted census, current string) {
@@ -212,9 +164,6 @@ func (p *poolChange) pause() string {
 func (p *poolChange) remarkOnRollout() {
 	if fix := p.pause(); fix != "" {
 		p.note("The pool is paused, so nothing is replaced until you %s.", fix)
-	}
-	if after := p.after.Spec.Rollout.After; !p.restarts && after.After(time.Now()) {
-		p.note("spec.rollout.after has a rollout start at %s.", after.UTC().Format(time.RFC3339))
 	}
 	if p.after.Spec.Rollout.Strategy.Type == clusterv1.OnDeleteMachineDeploymentStrategyType {
 		p.note("The strategy is OnDelete, so a Machine is replaced only when you delete it. kubectl get machines -l %s lists them, with UP-TO-DATE False.",

@@ -117,8 +117,8 @@ func withoutServerFields(o *object) *object {
 	maps.DeleteFunc(metadata, func(name string, _ any) bool {
 		return name != "name" && name != "namespace" && name != "labels" && name != "annotations"
 	})
-	if annotations := o.GetAnnotations(); annotations != nil {
-		annotations = autoscaler.Without(annotations)
+	if o.GetAnnotations() != nil {
+		annotations := autoscaler.Without(o)
 		delete(annotations, corev1.LastAppliedConfigAnnotation)
 		delete(annotations, clusterv1.RevisionAnnotation)
 		rest.SetAnnotations(annotations)
@@ -138,8 +138,11 @@ func compared(o *object) map[string]any {
 	delete(fields, "apiVersion")
 	switch k := keyOf(o); {
 	case k.isContent():
-		// A Secret's annotations may repeat its data.
-		return map[string]any{"data": fields["data"], "binaryData": fields["binaryData"]}
+		// These say no more than a field that is left out.
+		maps.DeleteFunc(fields, func(_ string, value any) bool {
+			section, isMap := value.(map[string]any)
+			return (isMap && len(section) == 0) || value == false || value == string(corev1.SecretTypeOpaque)
+		})
 	case k.isTemplate():
 		fields["spec"] = specOf(o)
 	}
@@ -177,10 +180,12 @@ func (p pair) difference() *Object {
 		return &Object{Kind: p.before.GetKind(), Name: p.before.GetName(), Change: Removed}
 	}
 	fields := changedFields("", compared(p.before), compared(p.after))
-	// Two files may also have other tools' kinds of Secret, or a misspelt one.
+	// Two files may also have other tools' kinds of Secret, or a misspelt one. A Secret's annotations may repeat its data.
 	if strings.Contains(strings.ToLower(p.after.GetKind()), "secret") {
 		for i := range fields {
-			fields[i] = hide(fields[i])
+			if !strings.HasPrefix(fields[i].Path, "metadata.labels") {
+				fields[i] = hide(fields[i])
+			}
 		}
 	}
 	return changedObject(p.after, fields)

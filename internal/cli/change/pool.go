@@ -2,13 +2,17 @@ package change
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/labels"
+	managed "sigs.k8s.io/cluster-api/util/labels"
+
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 )
 
 // copyOfAnnotation is on a template that capw roll has stored. It lists the names that the template has in files.
@@ -31,12 +35,14 @@ type poolChange struct {
 	isConcerned bool
 	// contentChanged says that a Secret or ConfigMap that both sides refer to differs.
 	contentChanged bool
+	// present is the content that Machines are compared with: the old side's, and the new side's where only that refers to it.
+	present settings.Contents
 	// dependsOnClass says that only the topology controller can tell whether the templates change.
 	dependsOnClass bool
 	// isAtSite says that a WindowsEdgeSite selects the pool.
 	isAtSite bool
-	// restarts says that capw roll sets rollout.after.
-	restarts bool
+	// begins says that a rollout starts now, and restarts that capw roll sets rollout.after for that.
+	begins, restarts bool
 	// sets are the pool's MachineSets.
 	sets []*clusterv1.MachineSet
 }
@@ -53,6 +59,10 @@ type template struct {
 	fields []Field
 	// needsName says that its spec is edited under a name that is taken.
 	needsName bool
+	// aliases are the names in files of the pool's present template, if the file's is one of them.
+	aliases []string
+	// relabel is a patch with the file's labels and annotations, for a copy that has the file's spec.
+	relabel []byte
 }
 
 func (c *comparison) pool(ctx context.Context, k key) (p *poolChange, err error) {
@@ -82,7 +92,7 @@ func (c *comparison) pool(ctx context.Context, k key) (p *poolChange, err error)
 
 func (p *poolChange) templates() []*template { return []*template{&p.config, &p.vm} }
 
-func (p *poolChange) isOfTopology() bool { return p.before != nil && labels.IsTopologyOwned(p.before) }
+func (p *poolChange) isOfTopology() bool { return p.before != nil && managed.IsTopologyOwned(p.before) }
 
 func (t *template) keyIn(deployment *object) key {
 	at := func(name string) string { return textAt(deployment, append(slices.Clone(t.reference), name)...) }
@@ -138,6 +148,14 @@ func (p *poolChange) findTemplate(ctx context.Context, t *template) error {
 	if p.now.objects[p.key] == nil && p.now.objects[wanted] == nil {
 		wanted = p.inFileInPlaceOf(used, aliases)
 	}
+	isCopy := wanted.kind == used.kind && wanted != used && slices.Contains(aliases, wanted.name)
+	if isCopy && p.now.objects[wanted] == nil {
+		p.note("capw roll has stored %s as %s, so the file is taken to mean that. kubectl apply would roll the pool back to the old template.", wanted, used.name)
+		wanted, isCopy = used, false
+	}
+	if isCopy || wanted == used {
+		t.aliases = aliases
+	}
 	asked, err := p.get(ctx, wanted)
 	if err != nil {
 		return err
@@ -156,11 +174,15 @@ func (p *poolChange) findTemplate(ctx context.Context, t *template) error {
 		t.fields = changedFields("spec", specOf(t.before), specOf(t.after))
 	}
 
-	switch isCopy := t.inFile.name != "" && wanted.kind == used.kind && wanted != used && slices.Contains(aliases, wanted.name); {
+	switch {
 	case t.after == nil && p.Management != nil:
 		p.problem("there is no %s in namespace %s; add it to the file, or correct the MachineDeployment", wanted, wanted.namespace)
 	case isCopy:
-		t.needsName, wanted.name = len(t.fields) > 0, used.name
+		if t.needsName, wanted.name = len(t.fields) > 0, used.name; !t.needsName && t.before != nil {
+			if err := t.takeMetadata(p.now.objects[t.inFile]); err != nil {
+				return err
+			}
+		}
 		if p.key != p.rolled {
 			p.note("capw roll has stored %s as %s, so it is compared with that. Go on with capw roll -f, or write that name into the file: kubectl apply would roll the pool back to the old template.", t.inFile, used.name)
 		}
@@ -170,6 +192,15 @@ func (p *poolChange) findTemplate(ctx context.Context, t *template) error {
 		t.needsName = asked.before != nil && asked.after != nil && len(changedFields("spec", specOf(asked.before), specOf(asked.after))) > 0
 	}
 	return t.setNameIn(p.deployment.after, wanted.name)
+}
+
+func (t *template) takeMetadata(asked *object) (err error) {
+	annotations := labels.Merge(nil, asked.GetAnnotations())
+	delete(annotations, copyOfAnnotation)
+	if t.relabel, err = json.Marshal(map[string]any{"metadata": map[string]any{"labels": labels.Merge(nil, asked.GetLabels()), "annotations": annotations}}); err == nil {
+		t.after, err = withPatch(t.before, t.relabel)
+	}
+	return err
 }
 
 // inFileInPlaceOf is for a file without the MachineDeployment. It returns the pool's own template if it has none for that.

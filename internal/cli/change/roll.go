@@ -109,12 +109,16 @@ func (r *Roll) findOthers(ctx context.Context) error {
 // Cluster API does not wake up for one that is still to come, and keeps a set that is newer than one from a slow clock.
 func (p *poolChange) restart() {
 	after := &p.after.Spec.Rollout.After
-	if after.After(time.Now().Add(time.Minute)) {
+	if p.isScheduled(p.after) && after.After(time.Now().Add(time.Minute)) {
 		p.problem("spec.rollout.after has a rollout start at %s, which a roll would call off; remove the field first", after.UTC().Format(time.RFC3339))
 	}
 	newest := slices.MaxFunc(p.sets, func(a, b *clusterv1.MachineSet) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	*after, p.restarts = metav1.NewTime(newest.CreationTimestamp.Add(time.Second)), true
+	p.checkRestartInTopology()
 }
+
+// Begins is false of a change that replaces no Machine, or only at a later time.
+func (r *Roll) Begins() bool { return r.pool.begins }
 
 // Refusal is nil if the roll can be made.
 func (r *Roll) Refusal() error {
@@ -183,7 +187,7 @@ func (p *poolChange) writeDeployment(ctx context.Context, asked, edit *object) e
 		if !p.restarts {
 			return nil
 		}
-		return p.restartInTopology(ctx, p.Management)
+		asked = nil
 	}
 	if p.restarts {
 		if err := unstructured.SetNestedField(edit.Object, p.after.Spec.Rollout.After.UTC().Format(time.RFC3339), "spec", "rollout", "after"); err != nil {
@@ -249,6 +253,12 @@ func (p *poolChange) storeTemplate(ctx context.Context, t *template, tell func(s
 	wanted := t.keyIn(p.deployment.after)
 	if t.needsName {
 		return p.storeCopy(ctx, t, tell)
+	} else if t.relabel != nil && t.difference() != nil {
+		if err := p.Management.Patch(ctx, t.before.DeepCopy(), client.RawPatch(types.MergePatchType, t.relabel)); err != nil {
+			return "", fmt.Errorf("%s was not applied, nor the pool changed: %w", wanted, err)
+		}
+		tell("Applied " + wanted.String())
+		return wanted.name, nil
 	} else if wanted != t.inFile {
 		return wanted.name, nil
 	}
@@ -269,7 +279,9 @@ func (p *poolChange) storeCopy(ctx context.Context, t *template, tell func(strin
 	// A file from kubectl get has a copy's name, to which nothing more is added.
 	first, _, _ := strings.Cut(textAt(t.after, "metadata", "annotations", copyOfAnnotation), ",")
 	first = cmp.Or(first, t.inFile.name)
-	aliases := strings.Join(slices.Compact([]string{first, t.inFile.name}), ",")
+	// Another file may still have an earlier name.
+	others := sets.New(t.aliases...).Insert(t.inFile.name).Delete(first, "")
+	aliases := strings.Join(append([]string{first}, sets.List(others)...), ",")
 	spec, err := json.Marshal(specOf(t.after))
 	if err := errors.Join(err, unstructured.SetNestedField(made.Object, aliases, "metadata", "annotations", copyOfAnnotation)); err != nil {
 		return "", err

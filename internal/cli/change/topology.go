@@ -4,15 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // entryIn returns the index of a pool among a Cluster's, or -1.
@@ -102,10 +100,12 @@ func (p *poolChange) followCluster(before *clusterv1.Cluster) error {
 		if was.FailureDomain != is.FailureDomain {
 			spec.Template.Spec.FailureDomain = is.FailureDomain
 		}
-		if is.Replicas != nil {
+		if is.Replicas != nil && !ptr.Equal(was.Replicas, is.Replicas) {
 			spec.Replicas = is.Replicas
 		}
-		spec.Rollout.After = is.Rollout.After
+		if !was.Rollout.After.Equal(&is.Rollout.After) {
+			spec.Rollout.After = is.Rollout.After
+		}
 		p.dependsOnClass = p.dependsOnClass || old.ClassRef != now.ClassRef || was.Class != is.Class ||
 			!reflect.DeepEqual(old.Variables, now.Variables) || !reflect.DeepEqual(was.Variables, is.Variables)
 	}
@@ -117,27 +117,15 @@ func (p *poolChange) followCluster(before *clusterv1.Cluster) error {
 	return err
 }
 
-// restartInTopology sets rollout.after where the topology controller takes it from. On the MachineDeployment that would be undone.
-func (p *poolChange) restartInTopology(ctx context.Context, management client.Client) error {
-	i := entryIn(p.cluster, p.before)
-	if i < 0 {
-		return fmt.Errorf("the topology of Cluster %s no longer lists the pool %s; wait until Cluster API has deleted it", p.cluster.Name, p.key.name)
+// checkRestartInTopology refuses what would be undone. The topology controller applies on the server only the fields that
+// it has a value for, so it leaves a MachineDeployment's rollout.after alone unless the Cluster has one. And what is written
+// into the Cluster's list of pools is lost when its file is next applied.
+func (p *poolChange) checkRestartInTopology() {
+	if !p.isOfTopology() || p.cluster == nil {
+		return
 	}
-	entry := p.cluster.Spec.Topology.Workers.MachineDeployments[i]
-	// Once an entry has any of rollout, Cluster API ignores all of its class's, and an OnDelete pool would roll at once.
-	switch strategy, limits := p.before.Spec.Rollout.Strategy.Type, p.before.Spec.Rollout.Strategy.RollingUpdate; {
-	case !reflect.ValueOf(entry.Rollout).IsZero():
-	case strategy == clusterv1.OnDeleteMachineDeploymentStrategyType:
-		entry.Rollout.Strategy.Type = strategy
-	case !reflect.DeepEqual(limits.MaxSurge, new(intstr.FromInt32(1))) || !reflect.DeepEqual(limits.MaxUnavailable, new(intstr.FromInt32(0))):
-		entry.Rollout.Strategy.Type = strategy
-		entry.Rollout.Strategy.RollingUpdate = clusterv1.MachineDeploymentTopologyRolloutStrategyRollingUpdate{MaxSurge: limits.MaxSurge, MaxUnavailable: limits.MaxUnavailable}
+	if i := entryIn(p.cluster, p.before); i >= 0 && !p.cluster.Spec.Topology.Workers.MachineDeployments[i].Rollout.After.IsZero() {
+		p.problem("Cluster %s sets the pool's rollout.after, and Cluster API would put that back; in the Cluster's spec.topology, set it to %s, which rolls the pool, or remove it",
+			p.cluster.Name, p.after.Spec.Rollout.After.UTC().Format(time.RFC3339))
 	}
-	entry.Rollout.After = p.after.Spec.Rollout.After
-	at := fmt.Sprintf("/spec/topology/workers/machineDeployments/%d", i)
-	patch, err := json.Marshal([]map[string]any{{"op": "test", "path": at + "/name", "value": entry.Name}, {"op": "add", "path": at + "/rollout", "value": entry.Rollout}})
-	if err != nil {
-		return err
-	}
-	return management.Patch(ctx, p.cluster, client.RawPatch(types.JSONPatchType, patch))
 }

@@ -63,7 +63,7 @@ func (f *rollFlags) run(command *cobra.Command, management *connection, args []s
 	if err := roll.Apply(command.Context(), func(done string) { command.PrintErrln(text.Line(done)) }); err != nil {
 		return err
 	}
-	if roll.Report.Pools[0].Rolls {
+	if roll.Begins() {
 		command.PrintErrf("The rollout has begun. Follow it with:\n  %s\n", again(command, "capw status "+args[0], "namespace"))
 	} else {
 		command.PrintErrln("Applied the change.")

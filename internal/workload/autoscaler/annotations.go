@@ -5,6 +5,9 @@ package autoscaler
 import (
 	"encoding/json"
 	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -36,12 +39,12 @@ func RecordIn(annotations map[string]string) (record Record) {
 	return record
 }
 
-// Without returns the annotations that are not CAPW's hints or their record.
-func Without(annotations map[string]string) map[string]string {
+// Without returns an object's annotations that are not CAPW's hints or their record.
+func Without(o metav1.Object) map[string]string {
 	rest := map[string]string{}
-	maps.Copy(rest, annotations)
-	for name, value := range RecordIn(annotations).Hints {
-		if rest[Prefix+name] == value {
+	maps.Copy(rest, o.GetAnnotations())
+	for name, value := range RecordIn(rest).Hints {
+		if rest[Prefix+name] == value && !isApplied(o, Prefix+name) {
 			delete(rest, Prefix+name)
 		}
 	}
@@ -49,9 +52,40 @@ func Without(annotations map[string]string) map[string]string {
 	return rest
 }
 
-// With returns the annotations with a record's hints in place of the earlier ones. One that the user has written stays.
-func With(annotations map[string]string, record Record) (map[string]string, error) {
-	all, written := Without(annotations), map[string]string{}
+// isApplied says that someone has applied an annotation at its present value, by kubectl apply or on the server. One that came
+// with the record is from the output of kubectl get, and does not count.
+func isApplied(o metav1.Object, name string) bool {
+	var last struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	if json.Unmarshal([]byte(o.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last) == nil {
+		if value, isSet := last.Metadata.Annotations[name]; isSet && value == o.GetAnnotations()[name] && last.Metadata.Annotations[recordAnnotation] == "" {
+			return true
+		}
+	}
+	for _, entry := range o.GetManagedFields() {
+		var owned struct {
+			Metadata struct {
+				Annotations map[string]any `json:"f:annotations"`
+			} `json:"f:metadata"`
+		}
+		text, err := json.Marshal(entry.FieldsV1)
+		if entry.Operation == metav1.ManagedFieldsOperationApply && err == nil && json.Unmarshal(text, &owned) == nil &&
+			owned.Metadata.Annotations["f:"+name] != nil && owned.Metadata.Annotations["f:"+recordAnnotation] == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// With returns an object's annotations with a record's hints in place of the earlier ones. One that the user has written stays.
+func With(o metav1.Object, record Record) (map[string]string, error) {
+	all, written := Without(o), RecordIn(o.GetAnnotations()).Hints
+	// A hint that the user has applied at our value stays on record: a server-side apply that drops it leaves it in place.
+	maps.DeleteFunc(written, func(name, value string) bool { return all[Prefix+name] != value })
+	if written == nil {
+		written = map[string]string{}
+	}
 	// These two mean something only together.
 	hasUsersGPU := all[Prefix+"gpu-type"]+all[Prefix+"gpu-count"] != ""
 	for name, value := range record.Hints {

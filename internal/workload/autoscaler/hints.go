@@ -1,14 +1,11 @@
 package autoscaler
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	managed "sigs.k8s.io/cluster-api/util/labels"
@@ -30,25 +27,14 @@ type Node struct {
 
 // Hints returns them without their prefix.
 func (n *Node) Hints() map[string]string {
-	const defaultMaxPods = 110
-	kubelet := &n.Sketch.Kubelet
 	// The autoscaler ignores a count of pods in a template's capacity.
-	hints := map[string]string{"labels": n.labels(), "maxPods": cmp.Or(n.argument("max-pods"), fmt.Sprint(cmp.Or(kubelet.MaxPods, defaultMaxPods)))}
+	hints := map[string]string{"labels": n.labels(), "maxPods": fmt.Sprint(n.maxPods())}
 	if taints := n.taints(); taints != "" {
 		hints["taints"] = taints
 	}
 	// It takes all of a capacity for allocatable, and would make a node for a pod that does not fit beside what is reserved.
 	for name, hint := range map[corev1.ResourceName]string{corev1.ResourceCPU: "cpu", corev1.ResourceMemory: "memory", corev1.ResourceEphemeralStorage: "ephemeral-disk"} {
-		left := n.Capacity[name].DeepCopy()
-		for flag, reserved := range map[string]map[string]string{"system-reserved": kubelet.SystemReserved, "kube-reserved": kubelet.KubeReserved} {
-			if given := n.argument(flag); given != "" {
-				reserved = pairs(given)
-			}
-			if amount, err := resource.ParseQuantity(reserved[string(name)]); err == nil {
-				left.Sub(amount)
-			}
-		}
-		if left.Sign() > 0 {
+		if left := n.allocatable(name); left.Sign() > 0 {
 			hints[hint] = left.String()
 		}
 	}
@@ -64,7 +50,7 @@ func (n *Node) Hints() map[string]string {
 // the Machines' labels where a MachineDeployment has none.
 func (n *Node) labels() string {
 	all := labels.Set{corev1.LabelOSStable: "windows", corev1.LabelArchStable: "amd64"}
-	for _, some := range []map[string]string{n.VMLabels, pairs(n.Deployment.Annotations[MoreLabels]), n.Sketch.Labels, managed.GetManagedLabels(n.Deployment.Spec.Template.Labels)} {
+	for _, some := range []map[string]string{n.VMLabels, pairs(n.Deployment.Annotations[MoreLabels], "="), n.Sketch.Labels, managed.GetManagedLabels(n.Deployment.Spec.Template.Labels)} {
 		maps.Copy(all, some)
 	}
 	return all.String()
@@ -82,20 +68,10 @@ func (n *Node) taints() string {
 	return strings.Join(all, ",")
 }
 
-// argument returns the last value of one of the kubelet's flags, which wins over its config.
-func (n *Node) argument(name string) string {
-	for _, arg := range slices.Backward(n.ExtraArgs) {
-		if arg.Name == name {
-			return arg.Value
-		}
-	}
-	return ""
-}
-
-func pairs(text string) map[string]string {
+func pairs(text, separator string) map[string]string {
 	all := map[string]string{}
 	for pair := range strings.SplitSeq(text, ",") {
-		if key, value, isPair := strings.Cut(pair, "="); isPair {
+		if key, value, isPair := strings.Cut(pair, separator); isPair {
 			all[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}
 	}
