@@ -21,6 +21,7 @@ import (
 const (
 	hostsGate featuregate.Feature = "Hosts"
 	edgeGate  featuregate.Feature = "Edge"
+	patchGate featuregate.Feature = "PatchPolicies"
 )
 
 func newGates() featuregate.MutableFeatureGate {
@@ -28,6 +29,7 @@ func newGates() featuregate.MutableFeatureGate {
 	runtime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
 		hostsGate: {PreRelease: featuregate.Alpha},
 		edgeGate:  {PreRelease: featuregate.Alpha},
+		patchGate: {PreRelease: featuregate.Alpha},
 	}))
 	return gates
 }
@@ -36,6 +38,7 @@ func newGates() featuregate.MutableFeatureGate {
 var gatedKinds = map[featuregate.Feature]schema.GroupVersionKind{
 	hostsGate: hostv1.GroupVersion.WithKind("WindowsHost"),
 	edgeGate:  edgev1.GroupVersion.WithKind("WindowsEdgeSite"),
+	patchGate: hostv1.GroupVersion.WithKind("WindowsPatchPolicy"),
 }
 
 // isOn keeps a feature on while it is in use, since clusterctl upgrade forgets the variables that turned it on.

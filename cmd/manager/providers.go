@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/capw-project/cluster-api-provider-windows/controllers/imageage"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/interruptions"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/podnetwork"
 	"github.com/capw-project/cluster-api-provider-windows/controllers/windowsattachedcluster"
@@ -18,9 +19,12 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/controllers/windowsmachinetemplate"
 	"github.com/capw-project/cluster-api-provider-windows/exp/edge/site"
 	"github.com/capw-project/cluster-api-provider-windows/exp/host"
+	"github.com/capw-project/cluster-api-provider-windows/exp/patch"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/aws"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/azure"
+	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/placement"
+	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/poolimage"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/vsphere"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler/gauges"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler/secretguard"
@@ -45,7 +49,7 @@ func setupBootstrapWebhooks(manager ctrl.Manager) error {
 }
 
 func setupInfrastructureWebhooks(manager ctrl.Manager) error {
-	return errors.Join(windowsmachine.SetupWebhooks(manager), host.SetupWebhook(manager))
+	return errors.Join(windowsmachine.SetupWebhooks(manager), host.SetupWebhook(manager), patch.SetupWebhook(manager))
 }
 
 func setupBootstrap(ctx context.Context, manager ctrl.Manager, s *settings) error {
@@ -94,7 +98,19 @@ func setupInfrastructure(ctx context.Context, manager ctrl.Manager, s *settings)
 		Azure:   &azure.Driver{Settings: cloud.Settings{AllowManagerIdentity: s.allowManagerIdentity, LendManagerIdentity: s.lendManagerIdentity, Endpoint: s.azureEndpoint}},
 		VSphere: &vsphere.Driver{},
 	}
-	return errors.Join(metrics.Registry.Register(cloud.Calls), windowsattachedcluster.Setup(manager, s.controllers),
-		windowsmachine.Setup(manager, drivers, s.controllers), windowsmachinetemplate.Setup(manager, drivers, s.controllers),
-		gauges.Export(manager, "infrastructure", s.controllers, counted...))
+	clouds := poolimage.Clouds{Finder: &placement.Finder{Client: manager.GetClient(), Live: manager.GetAPIReader()}, Drivers: drivers}
+	imagePolicy, patchErr := setupPatching(ctx, manager, clouds, s)
+	ages, agesErr := imageage.Setup(manager, clouds, s.controllers)
+	return errors.Join(patchErr, agesErr, metrics.Registry.Register(cloud.Calls), windowsattachedcluster.Setup(manager, s.controllers),
+		windowsmachine.Setup(manager, drivers, imagePolicy, s.controllers), windowsmachinetemplate.Setup(manager, drivers, s.controllers),
+		gauges.Export(manager, "infrastructure", s.controllers, append(counted, ages)...))
+}
+
+// setupPatching returns nil without its gate.
+func setupPatching(ctx context.Context, manager ctrl.Manager, clouds poolimage.Clouds, s *settings) (windowsmachine.ImagePolicy, error) {
+	if isOn, err := s.isOn(ctx, manager.GetAPIReader(), patchGate); !isOn {
+		return nil, err
+	}
+	chooser, err := patch.Setup(manager, clouds, s.controllers)
+	return chooser.Image, err
 }

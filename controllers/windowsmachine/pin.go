@@ -2,8 +2,6 @@ package windowsmachine
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,20 +11,24 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinesets,verbs=get;patch
 
-// imageAnnotation, with a region and the hash of what was asked for at its end, pins the image of a MachineSet.
-const imageAnnotation = "infrastructure.cluster.x-k8s.io/capw-image-"
-
 const imageWithdrawnEvent = "ImageWithdrawn"
+
+// ImagePolicy may overrule the usual image of a MachineSet's new Machine, which is the pinned or else the latest one.
+// The kind is a cloud.ImageKind, and withdrawn is empty or an image that the cloud no longer has.
+type ImagePolicy func(ctx context.Context, set *clusterv1.MachineSet, kind, withdrawn string, usual func() (string, error)) (string, error)
 
 // pinImage is a cloud.Sources.PinImage.
 func (s *scope) pinImage(ctx context.Context, region, withdrawn string, latest func() (string, error)) (image string, err error) {
 	name := reconciler.OwnerName(s.machine, "MachineSet")
-	annotation := imageAnnotation + strings.ToLower(strings.ReplaceAll(region, " ", "")) + "-" + s.imageRequestHash()
+	// The request keeps a pin from outliving it: a MachineSet's template and version can change.
+	spec, version := &s.windowsMachine.Spec, s.machine.Spec.Version
+	annotation := cloud.PinPrefix + strings.ToLower(strings.ReplaceAll(region, " ", "")) + "-" + cloud.ImageRequest(spec, version)
 	if name == "" {
 		return latest()
 	}
@@ -36,35 +38,29 @@ func (s *scope) pinImage(ctx context.Context, region, withdrawn string, latest f
 			return err
 		}
 		pinned := set.Annotations[annotation]
-		if image = pinned; pinned != "" && pinned != withdrawn {
-			return nil
+		usual := func() (string, error) {
+			if pinned != "" && pinned != withdrawn {
+				return pinned, nil
+			}
+			return latest()
 		}
-		if image, err = latest(); err != nil || image == pinned {
+		if s.imagePolicy == nil {
+			image, err = usual()
+		} else {
+			image, err = s.imagePolicy(ctx, &set, cloud.ImageKind(spec, version), withdrawn, usual)
+		}
+		if err != nil || image == pinned {
 			return err
 		}
 		patch := client.MergeFromWithOptions(set.DeepCopy(), client.MergeFromWithOptimisticLock{})
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, annotation, image)
-		if err := s.client.Patch(ctx, &set, patch); err != nil || pinned == "" {
+		if err := s.client.Patch(ctx, &set, patch); err != nil || withdrawn == "" {
 			return err
 		}
-		ctrl.LoggerFrom(ctx).Info("The pool's image has been withdrawn", "MachineSet", name, "from", pinned, "to", image)
+		ctrl.LoggerFrom(ctx).Info("The pool's image has been withdrawn", "MachineSet", name, "from", withdrawn, "to", image)
 		s.recorder.Eventf(&set, s.windowsMachine, corev1.EventTypeWarning, imageWithdrawnEvent, "PinImage",
-			"The image %s has been withdrawn, so new Machines get %s, which is now the latest of its kind", pinned, image)
+			"The image %s has been withdrawn, so new Machines get %s, which is of the same kind", withdrawn, image)
 		return nil
 	})
 	return image, err
-}
-
-// imageRequestHash keeps a pin from outliving its request: a MachineSet's template and version can change.
-func (s *scope) imageRequestHash() string {
-	var request []string
-	if vm := s.windowsMachine.Spec.AWS; vm != nil {
-		request = []string{vm.Image.Release, vm.Image.Installation, vm.Image.Variant, vm.Image.ID}
-		if vm.Image.Variant == "EKS" {
-			request = append(request, s.machine.Spec.Version)
-		}
-	} else if vm := s.windowsMachine.Spec.Azure; vm != nil {
-		request = []string{vm.Image.Release, vm.Image.Installation, vm.Image.URN, vm.Image.ID}
-	}
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(strings.Join(request, "\n"))))
 }

@@ -82,6 +82,14 @@ spec:
             summary: A Windows pool has no working node.
             description: "Pool {{ $labels.namespace }}/{{ $labels.pool }} asks for {{ $value }} node(s), and none works. Run capw why -n {{ $labels.namespace }} {{ $labels.pool }}"
             runbook_url: https://github.com/capw-project/cluster-api-provider-windows/blob/main/docs/monitoring.md#a-pool-lacks-nodes
+        - alert: CAPWImageOld
+          expr: floor(max by (namespace, cluster, pool) (capw_pool_image_age_seconds) / 86400) >= 60
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: A Windows pool has missed two monthly updates, and AWS withdraws its images after three.
+            description: "Pool {{ $labels.namespace }}/{{ $labels.pool }} has an image that is {{ $value }} days old. Run capw images -n {{ $labels.namespace }} {{ $labels.pool }}"
+            runbook_url: https://github.com/capw-project/cluster-api-provider-windows/blob/main/docs/patching.md#patch-a-pool-by-hand
         - alert: CAPWHostUnusable
           expr: sum by (namespace, cluster, pool, reason) (capw_hosts{state=~"Unreachable|Unusable"}) > 0
           for: 15m

@@ -115,6 +115,9 @@ func (d *demo) create(ctx context.Context) (err error) {
 		return err
 	}
 	d.remains = func() []string { return d.pool.Cloud.Inventory("") }
+	if err := followTemplates(d.rig, &d.pool.MachineTemplate.Spec.Template.Spec); err != nil {
+		return err
+	}
 	if err := d.attach(ctx); err != nil {
 		return err
 	}

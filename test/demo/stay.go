@@ -60,6 +60,7 @@ func (d *demo) stayUp(ctx context.Context) (err error) {
   kubectl --context workload get nodes
   kubectl scale machinedeployment win --replicas 4
   simulate list
+  simulate new-image && capw patch start win --soak 10s --wait
   simulate break-network MACHINE`)
 	if d.reload {
 		d.reloadOnSave(ctx)

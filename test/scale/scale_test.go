@@ -92,7 +92,7 @@ func start(t *testing.T) *world {
 	manager, err := ctrl.NewManager(w.cluster.Config, ctrl.Options{Scheme: kube.Scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
 	w.Expect(err).NotTo(HaveOccurred())
 	w.driver = &troubled{Driver: &aws.Driver{Settings: cloud.Settings{Endpoint: w.ec2.Endpoint}}, empty: cloud.NewBucket("aws", 2, 0)}
-	w.Expect(windowsmachine.Setup(manager, cloud.Drivers{AWS: w.driver}, reconciler.Options{Concurrency: workers, VMCheckInterval: 2 * time.Second})).To(Succeed())
+	w.Expect(windowsmachine.Setup(manager, cloud.Drivers{AWS: w.driver}, nil, reconciler.Options{Concurrency: workers, VMCheckInterval: 2 * time.Second})).To(Succeed())
 	stopped := make(chan error)
 	go func() { stopped <- manager.Start(ctx) }()
 	t.Cleanup(func() { w.Expect(<-stopped).To(Succeed()) })

@@ -31,22 +31,16 @@ func (a *Account) resolveImage(ctx context.Context, machine *cloud.Machine, sour
 	if image.ID != "" {
 		return check(image.ID)
 	}
-	parameter := fmt.Sprintf("/aws/service/ami-windows-latest/Windows_Server-%s-English-%s-", cmp.Or(image.Release, "2022"), cmp.Or(image.Installation, "Core"))
-	if image.Variant != "EKS" {
-		parameter += "Base"
-	} else if kubernetes, err := version.ParseGeneric(machine.KubernetesVersion); err == nil {
-		parameter += fmt.Sprintf("EKS_Optimized-1.%d/image_id", kubernetes.Minor())
-	} else {
-		return cloud.InvalidSpec.At("spec.aws.image.variant", "EKS needs the Machine's Kubernetes version").Advise("set it")
-	}
 	id, err := sources.Image(ctx, machine.Spec.AWS.Region, func() (string, error) {
-		found, err := a.ssm.GetParameter(ctx, &ssm.GetParameterInput{Name: &parameter})
-		if Code(err) == "ParameterNotFound" {
-			return "", cloud.ImageUnavailable.Errorf("ParameterNotFound: AWS publishes no %s; choose another release or Kubernetes version", parameter)
-		} else if err != nil {
-			return "", err
+		if image.Selector == nil {
+			return a.latestStock(ctx, machine)
 		}
-		return aws.ToString(found.Parameter.Value), nil
+		matches, err := a.selectImages(ctx, image.Selector)
+		if err != nil || len(matches) == 0 {
+			return "", cmp.Or(err, cloud.ImageUnavailable.At("spec.aws.image.selector", "no available Windows AMI for x86-64 in %s matches", machine.Spec.AWS.Region).
+				Advise("correct it, or share the AMI with this account"))
+		}
+		return matches[0].ID, nil
 	}, check)
 	if err == nil {
 		*image = infrav1.AWSImage{ID: id}
@@ -54,21 +48,48 @@ func (a *Account) resolveImage(ctx context.Context, machine *cloud.Machine, sour
 	return err
 }
 
+func (a *Account) latestStock(ctx context.Context, machine *cloud.Machine) (string, error) {
+	image := machine.Spec.AWS.Image
+	parameter := fmt.Sprintf("/aws/service/ami-windows-latest/Windows_Server-%s-English-%s-", cmp.Or(image.Release, "2022"), cmp.Or(image.Installation, "Core"))
+	if image.Variant != "EKS" {
+		parameter += "Base"
+	} else if kubernetes, err := version.ParseGeneric(machine.KubernetesVersion); err == nil {
+		parameter += fmt.Sprintf("EKS_Optimized-1.%d/image_id", kubernetes.Minor())
+	} else {
+		return "", cloud.InvalidSpec.At("spec.aws.image.variant", "EKS needs the Machine's Kubernetes version").Advise("set it")
+	}
+	found, err := a.ssm.GetParameter(ctx, &ssm.GetParameterInput{Name: &parameter})
+	if Code(err) == "ParameterNotFound" {
+		return "", cloud.ImageUnavailable.Errorf("ParameterNotFound: AWS publishes no %s; choose another release or Kubernetes version", parameter)
+	} else if err != nil {
+		return "", err
+	}
+	return aws.ToString(found.Parameter.Value), nil
+}
+
 func (a *Account) image(ctx context.Context, id string) (types.Image, error) {
 	return memo.Of(&a.known, id, factLife, func() (types.Image, error) {
-		found, err := a.EC2.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{id}})
-		if err != nil && cloud.KindOf(Explain(err)) != cloud.ImageUnavailable {
-			return types.Image{}, err
+		image, err := a.describeImage(ctx, id)
+		if err == nil && !isWindows(image) {
+			err = cloud.NotWindows("spec.aws.image", id)
 		}
-		if err != nil || len(found.Images) == 0 {
-			return types.Image{}, cloud.Withdrawn("spec.aws.image", id, cmp.Or(Explain(err), errNotListed))
-		}
-		image := found.Images[0]
-		if !strings.EqualFold(string(image.Platform), "windows") || image.Architecture != types.ArchitectureValuesX8664 {
-			return image, cloud.NotWindows("spec.aws.image", id)
-		}
-		return image, nil
+		return image, err
 	})
+}
+
+func (a *Account) describeImage(ctx context.Context, id string) (types.Image, error) {
+	found, err := a.EC2.DescribeImages(ctx, &ec2.DescribeImagesInput{ImageIds: []string{id}})
+	if err != nil && cloud.KindOf(Explain(err)) != cloud.ImageUnavailable {
+		return types.Image{}, err
+	}
+	if err != nil || len(found.Images) == 0 {
+		return types.Image{}, cloud.Withdrawn("spec.aws.image", id, cmp.Or(Explain(err), errNotListed))
+	}
+	return found.Images[0], nil
+}
+
+func isWindows(image types.Image) bool {
+	return strings.EqualFold(string(image.Platform), "windows") && image.Architecture == types.ArchitectureValuesX8664
 }
 
 var errNotListed = errors.New("AWS does not list it")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 
@@ -32,9 +31,8 @@ func (a *account) resolveImage(ctx context.Context, spec *infrav1.AzureMachine, 
 	if image.ID != "" {
 		spec.Image.ID, err = a.resolveGalleryImage(ctx, spec, sources)
 	} else {
-		urn := cmp.Or(image.URN, "MicrosoftWindowsServer:"+stockImages[cmp.Or(image.Release, "2022")+" "+cmp.Or(image.Installation, "Core")]+":latest")
 		spec.Image = infrav1.AzureImage{}
-		spec.Image.URN, err = a.resolveURN(ctx, spec.Location, urn, sources)
+		spec.Image.URN, err = a.resolveURN(ctx, spec.Location, urnOf(image), sources)
 	}
 	if err == nil {
 		return checkDiskSize(spec)
@@ -61,85 +59,123 @@ func checkDiskSize(spec *infrav1.AzureMachine) error {
 	return nil
 }
 
+func urnOf(image infrav1.AzureImage) string {
+	return cmp.Or(image.URN, "MicrosoftWindowsServer:"+stockImages[cmp.Or(image.Release, "2022")+" "+cmp.Or(image.Installation, "Core")]+":latest")
+}
+
 func (a *account) resolveURN(ctx context.Context, location, urn string, sources cloud.Sources) (string, error) {
-	images, part := a.Compute.NewVirtualMachineImagesClient(), strings.Split(urn, ":")
 	check := func(urn string) error {
-		part := strings.Split(urn, ":")
-		if len(part) != 4 {
-			return cloud.ImageUnavailable.Errorf("the pinned image %q is no URN; remove the MachineSet's annotation", urn)
-		}
 		_, err := memo.Of(&a.known, location+urn, factLife, func() (bool, error) {
-			found, err := images.Get(ctx, location, part[0], part[1], part[2], part[3], nil)
-			properties := Value(found.Properties)
-			if Value(Value(properties.ImageDeprecationStatus).ImageState) == armcompute.ImageStateDeprecated {
-				return false, cloud.Withdrawn(imageField, urn, errors.New("it is deprecated"))
-			}
-			return true, cmp.Or(unlessFound(urn, err), checkWindows(urn, string(Value(Value(properties.OSDiskImage).OperatingSystem)), string(Value(properties.Architecture))))
+			properties, err := a.getURN(ctx, location, urn)
+			return true, cmp.Or(err, checkWindows(urn, string(Value(Value(properties.OSDiskImage).OperatingSystem)), string(Value(properties.Architecture))))
 		})
 		return err
 	}
-	if !strings.EqualFold(part[3], "latest") {
+	if !strings.HasSuffix(strings.ToLower(urn), ":latest") {
 		return urn, check(urn)
 	}
 	pinned, err := sources.Image(ctx, location, func() (string, error) {
-		found, err := images.List(ctx, location, part[0], part[1], part[2], nil)
-		var versions []string
-		for _, image := range found.VirtualMachineImageResourceArray {
-			versions = append(versions, Value(image.Name))
+		urns, err := a.listURNs(ctx, location, urn)
+		if err != nil || len(urns) == 0 {
+			return "", cmp.Or(err, noVersion(urn))
 		}
-		return newest(strings.Join(part[:3], ":")+":", versions, err)
+		return urns[0], nil
 	}, check)
 	return cmp.Or(pinned, urn), err
+}
+
+func (a *account) getURN(ctx context.Context, location, urn string) (properties armcompute.VirtualMachineImageProperties, _ error) {
+	part := strings.Split(urn, ":")
+	if len(part) != 4 {
+		return properties, cloud.ImageUnavailable.Errorf("the pinned image %q is no URN; remove the MachineSet's annotation", urn)
+	}
+	found, err := a.Compute.NewVirtualMachineImagesClient().Get(ctx, location, part[0], part[1], part[2], part[3], nil)
+	if properties = Value(found.Properties); Value(Value(properties.ImageDeprecationStatus).ImageState) == armcompute.ImageStateDeprecated {
+		return properties, cloud.Withdrawn(imageField, urn, errors.New("it is deprecated"))
+	}
+	return properties, unlessFound(urn, err)
+}
+
+// listURNs returns the versions of a URN's SKU, highest first.
+func (a *account) listURNs(ctx context.Context, location, urn string) (urns []string, _ error) {
+	part := strings.Split(urn, ":")
+	found, err := a.Compute.NewVirtualMachineImagesClient().List(ctx, location, part[0], part[1], part[2], nil)
+	var versions []string
+	for _, image := range found.VirtualMachineImageResourceArray {
+		versions = append(versions, Value(image.Name))
+	}
+	for _, name := range highestFirst(versions) {
+		urns = append(urns, strings.Join(part[:3], ":")+":"+name)
+	}
+	return urns, err
+}
+
+func isInGallery(id string) bool {
+	return strings.Contains(strings.ToLower(id), "/microsoft.compute/galleries/")
 }
 
 // resolveGalleryImage leaves any other kind of image for Azure to check, which it does against the disk's OS type.
 func (a *account) resolveGalleryImage(ctx context.Context, spec *infrav1.AzureMachine, sources cloud.Sources) (string, error) {
 	id := strings.TrimSuffix(spec.Image.ID, "/versions/latest")
-	if !strings.Contains(strings.ToLower(id), "/microsoft.compute/galleries/") {
+	if !isInGallery(id) {
 		return id, nil
 	}
-	definition, err := arm.ParseResourceID(id)
+	definition, hasVersion, err := definitionOf(id)
 	if err != nil {
-		return id, cloud.InvalidSpec.At("spec.azure.image.id", "%w", err).Advise("correct it")
-	}
-	hasVersion := strings.HasSuffix(strings.ToLower(definition.ResourceType.Type), "versions")
-	if hasVersion {
-		definition = definition.Parent
+		return id, err
 	}
 	compute, err := a.computeIn(definition.SubscriptionID)
 	if err != nil {
 		return id, err
 	}
-	group, gallery := definition.ResourceGroupName, definition.Parent.Name
-	found, err := compute.NewGalleryImagesClient().Get(ctx, group, gallery, definition.Name, nil)
+	found, err := compute.NewGalleryImagesClient().Get(ctx, definition.ResourceGroupName, definition.Parent.Name, definition.Name, nil)
 	properties := Value(found.Properties)
 	if err = cmp.Or(err, checkWindows(id, string(Value(properties.OSType)), string(Value(properties.Architecture)))); err != nil || hasVersion {
 		return id, err
 	}
-	versions, err := memo.Of(&a.known, id, factLife, func() (versions []*armcompute.GalleryImageVersion, err error) {
-		pages := compute.NewGalleryImageVersionsClient().NewListByGalleryImagePager(group, gallery, definition.Name, nil)
-		err = EachPage(ctx, pages, func(page armcompute.GalleryImageVersionsClientListByGalleryImageResponse) {
-			versions = append(versions, page.Value...)
-		})
-		return versions, err
-	})
-	if err != nil {
-		return id, err
-	}
 	return sources.Image(ctx, spec.Location, func() (string, error) {
-		var names []string
-		for _, v := range versions {
-			if mayBeLatest(Value(v.Properties), spec.Location) {
-				names = append(names, Value(v.Name))
-			}
+		all, err := a.galleryVersions(ctx, id)
+		if usable := usableVersions(id, spec.Location, all); err == nil && len(usable) > 0 {
+			return usable[0].ID, nil
 		}
-		return newest(id+"/versions/", names, nil)
+		return "", cmp.Or(err, noVersion(id+"/versions/latest"))
 	}, func(pinned string) error {
-		if !slices.ContainsFunc(versions, func(v *armcompute.GalleryImageVersion) bool { return Value(v.Name) == path.Base(pinned) }) {
-			return cloud.Withdrawn(imageField, pinned, errors.New("the gallery does not list it"))
-		}
-		return nil
+		_, err := memo.Of(&a.known, pinned, factLife, func() (bool, error) {
+			image, err := a.describeImage(ctx, spec.Location, pinned)
+			if image.IsWithdrawn {
+				err = cloud.Withdrawn(imageField, pinned, errors.New("the gallery does not list it"))
+			}
+			return true, err
+		})
+		return err
 	})
+}
+
+// definitionOf takes the ID of a gallery image, or of one of its versions.
+func definitionOf(id string) (definition *arm.ResourceID, hasVersion bool, err error) {
+	if definition, err = arm.ParseResourceID(id); err != nil {
+		return nil, false, cloud.InvalidSpec.At("spec.azure.image.id", "%w", err).Advise("correct it")
+	}
+	if strings.HasSuffix(strings.ToLower(definition.ResourceType.Type), "versions") {
+		return definition.Parent, true, nil
+	}
+	return definition, false, nil
+}
+
+func (a *account) galleryVersions(ctx context.Context, id string) (versions []*armcompute.GalleryImageVersion, _ error) {
+	definition, _, err := definitionOf(id)
+	if err != nil {
+		return nil, err
+	}
+	compute, err := a.computeIn(definition.SubscriptionID)
+	if err != nil {
+		return nil, err
+	}
+	pages := compute.NewGalleryImageVersionsClient().NewListByGalleryImagePager(definition.ResourceGroupName, definition.Parent.Name, definition.Name, nil)
+	err = EachPage(ctx, pages, func(page armcompute.GalleryImageVersionsClientListByGalleryImageResponse) {
+		versions = append(versions, page.Value...)
+	})
+	return versions, err
 }
 
 // mayBeLatest is Azure's own rule. A gallery names regions as people do, such as West Europe.
@@ -160,14 +196,16 @@ func checkWindows(image, system, architecture string) error {
 	return nil
 }
 
-// newest compares numbers. Azure lists versions as text.
-func newest(prefix string, versions []string, err error) (string, error) {
+func noVersion(image string) error {
+	return cloud.ImageUnavailable.At(imageField, "image %s has no version", image).Advise("correct it")
+}
+
+// highestFirst compares numbers. Azure lists versions as text.
+func highestFirst(versions []string) []string {
 	versions = slices.DeleteFunc(versions, func(text string) bool { _, err := version.ParseGeneric(text); return err != nil })
-	if err != nil || len(versions) == 0 {
-		return "", cmp.Or(err, cloud.ImageUnavailable.At(imageField, "image %slatest has no version", prefix).Advise("correct it"))
-	}
-	return prefix + slices.MaxFunc(versions, func(a, b string) int {
-		order, _ := version.MustParseGeneric(a).Compare(b)
+	slices.SortFunc(versions, func(a, b string) int {
+		order, _ := version.MustParseGeneric(b).Compare(a)
 		return order
-	}), nil
+	})
+	return versions
 }

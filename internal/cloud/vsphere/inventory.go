@@ -27,6 +27,9 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 		if err := inherit(ctx, client, machine, sources); err != nil {
 			return nil, err
 		}
+		if err := resolveTemplate(ctx, client, machine.Spec.VSphere, sources); err != nil {
+			return nil, err
+		}
 		place, err := locate(ctx, client, machine)
 		if err != nil {
 			return nil, err
@@ -159,20 +162,32 @@ func inspectTemplate(ctx context.Context, template *object.VirtualMachine) (*mo.
 	if source.Config == nil {
 		return nil, cloud.ImageUnavailable.Errorf("template %s is inaccessible; check its host and datastore", template.InventoryPath)
 	}
-	if guest := source.Config.GuestId; !strings.HasPrefix(guest, "windows") {
-		return nil, cloud.ImageUnavailable.At("spec.vsphere.template", "template %s has the guest OS %s", template.InventoryPath, guest).Advise("name a Windows Server template")
+	if !isWindows(source.Config) {
+		return nil, cloud.ImageUnavailable.At(templateField, "template %s has the guest OS %s", template.InventoryPath, source.Config.GuestId).Advise("name a Windows Server template")
 	}
 	return &source, nil
 }
 
 func findTemplate(ctx context.Context, client *vim25.Client, spec *infrav1.VSphereMachine) (*find.Finder, *object.VirtualMachine, error) {
+	finder, err := finderOf(ctx, client, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	template, err := templateByID(ctx, client, finder, spec.Template)
+	return finder, template, err
+}
+
+func finderOf(ctx context.Context, client *vim25.Client, spec *infrav1.VSphereMachine) (*find.Finder, error) {
 	finder := find.NewFinder(client, false)
 	datacenter, err := finder.DatacenterOrDefault(ctx, spec.Datacenter)
 	if err != nil {
-		return nil, nil, explain(err, cloud.InvalidSpec, "datacenter")
+		return nil, explain(err, cloud.InvalidSpec, "datacenter")
 	}
-	template, err := finder.SetDatacenter(datacenter).VirtualMachine(ctx, spec.Template)
-	return finder, template, explain(err, cloud.ImageUnavailable, "template")
+	return finder.SetDatacenter(datacenter), nil
+}
+
+func isWindows(config *types.VirtualMachineConfigInfo) bool {
+	return strings.HasPrefix(config.GuestId, "windows")
 }
 
 // explain tells a name that matches nothing, or too much, from a failure of vCenter.

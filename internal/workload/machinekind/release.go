@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
@@ -19,6 +20,7 @@ func (m Machine) release() string {
 	case m.Kind == "AWSMachine" && m.text("ami", "id") == "":
 		name = m.text("imageLookupBaseOS")
 	case m.Kind != "WindowsMachine" || m.Platform() == bootstrapv1.PlatformVSphere || cloud == "":
+	case m.hasSelector():
 	case m.text(cloud, "image", "id")+m.text(cloud, "image", "urn") == "":
 		return cmp.Or(m.text(cloud, "image", "release"), "2022")
 	default:
@@ -28,6 +30,11 @@ func (m Machine) release() string {
 		return match[1]
 	}
 	return ""
+}
+
+func (m Machine) hasSelector() bool {
+	selector, _, _ := unstructured.NestedFieldNoCopy(m.Spec, "aws", "image", "selector")
+	return selector != nil
 }
 
 func (m Machine) checkImages(config *bootstrapv1.WindowsBootstrapConfigSpec, path *field.Path) field.ErrorList {

@@ -35,17 +35,20 @@ var marketplace = map[string][]string{
 }
 
 // gallery has the versions of GalleryImage. The latest in Location is 1.10.0.
-var gallery = []struct {
-	name, region string
-	excluded     bool
-}{{"1.9.0", "West Europe", false}, {"2.0.0", "West Europe", true}, {"1.10.0", "West Europe", false}, {"3.0.0", "East US", false}}
+var gallery = []version{
+	{name: "1.9.0", region: "West Europe"}, {name: "2.0.0", region: "West Europe", excluded: true}, {name: "1.10.0", region: "West Europe"}, {name: "3.0.0", region: "East US"},
+}
 
 func (a *ARM) versions(publisher, offer, sku string) []string {
 	key := strings.ToLower(publisher + ":" + offer + ":" + sku)
 	if key == defaultSKU && a.Has(simcloud.WithdrawnImage) {
 		return nil
 	}
-	return marketplace[key]
+	names := slices.Clone(marketplace[key])
+	for _, v := range a.publishedIn(key) {
+		names = append(names, v.name)
+	}
+	return names
 }
 
 func systemOf(publisher string) compute.OperatingSystemTypes {
@@ -62,7 +65,7 @@ func (a *ARM) checkImage(image compute.ImageReference) (string, error) {
 		return id, nil
 	} else if id != "" {
 		a.calls[galleryVersions+"/read"] = true
-		for _, version := range gallery {
+		for _, version := range append(a.publishedIn(""), gallery...) {
 			if strings.EqualFold(id, GalleryImage+"/versions/"+version.name) && version.region == "West Europe" {
 				return id, nil
 			}
@@ -127,10 +130,12 @@ func (c *call) galleryServer() policy.Transporter {
 func (c *call) versionServer() policy.Transporter {
 	type response = compute.GalleryImageVersionsClientListByGalleryImageResponse
 	var versions []*compute.GalleryImageVersion
-	for _, version := range gallery {
+	for _, version := range append(c.publishedIn(""), gallery...) {
 		versions = append(versions, &compute.GalleryImageVersion{Name: &version.name, Properties: &compute.GalleryImageVersionProperties{
 			ProvisioningState: new(compute.GalleryProvisioningStateSucceeded),
-			PublishingProfile: &compute.GalleryImageVersionPublishingProfile{ExcludeFromLatest: &version.excluded, TargetRegions: []*compute.TargetRegion{{Name: &version.region}}},
+			PublishingProfile: &compute.GalleryImageVersionPublishingProfile{
+				ExcludeFromLatest: &version.excluded, TargetRegions: []*compute.TargetRegion{{Name: &version.region}}, PublishedDate: &version.published,
+			},
 		}})
 	}
 	return fake.NewGalleryImageVersionsServerTransport(&fake.GalleryImageVersionsServer{

@@ -37,7 +37,7 @@ func catalog() ([]byte, error) {
 	add := func(id string, platform any, architecture string) {
 		images = append(images, map[string]any{
 			"ami_id": id, "name": id, "platform": platform, "architecture": architecture,
-			"owner_id": "801119661308", "public": true, "root_device_type": "ebs", "virtualization_type": "hvm",
+			"owner_id": amazonAccount, "public": true, "root_device_type": "ebs", "virtualization_type": "hvm",
 		})
 	}
 	add(linuxAMI, nil, "x86_64")
@@ -51,7 +51,7 @@ func catalog() ([]byte, error) {
 	return json.Marshal(images)
 }
 
-func getParameter(body []byte) reply {
+func (e *EC2) getParameter(body []byte) reply {
 	var request struct{ Name string }
 	if err := json.Unmarshal(body, &request); err != nil {
 		return refuse("ssm", http.StatusBadRequest, "SerializationException", err.Error())
@@ -60,5 +60,5 @@ func getParameter(body []byte) reply {
 	if parts == nil {
 		return refuse("ssm", http.StatusBadRequest, "ParameterNotFound", "")
 	}
-	return reply{http.StatusOK, fmt.Appendf(nil, `{"Parameter":{"Name":%q,"Type":"String","Value":%q}}`, request.Name, AMI(parts[1], parts[2], parts[3]+parts[4]))}
+	return reply{http.StatusOK, fmt.Appendf(nil, `{"Parameter":{"Name":%q,"Type":"String","Value":%q}}`, request.Name, e.latestOf(AMI(parts[1], parts[2], parts[3]+parts[4])))}
 }

@@ -30,7 +30,7 @@ func Prepare(brief bool, failed func(error)) func(*winhost.Host) {
 
 // Identify finds the node's name and provider ID where the script does: in the metadata or the serial number.
 func Identify(spec winhost.Spec) (VM, error) {
-	vm := VM{UserData: spec.UserData, IP: spec.IP}
+	vm := VM{UserData: spec.UserData, IP: spec.IP, FailAt: spec.FailAt}
 	switch {
 	case spec.Serial != "":
 		id, err := uuid.Parse(strings.NewReplacer("VMware", "", " ", "", "-", "").Replace(spec.Serial))

@@ -23,6 +23,8 @@ type VM struct {
 	IP, ProviderID string
 	// Brief has the host report only its first step, the kubelet's and the end.
 	Brief bool
+	// FailAt names a step that the host reports as failed, and goes no further.
+	FailAt string
 }
 
 // Host is a VM that has unpacked its user data.
@@ -57,6 +59,10 @@ func (h *Host) Join(ctx context.Context) error {
 		if progress.Step = step.Name; !h.Brief || i == 0 || step.Name == kubeletStep {
 			// A lost report does not fail a step.
 			_ = h.send(ctx, progress)
+		}
+		if step.Name == h.FailAt {
+			progress.State = "Failed"
+			return retry(ctx, "reporting a failure", func() error { return h.send(ctx, progress) })
 		}
 		began := time.Now()
 		if step.Name == kubeletStep {

@@ -193,3 +193,18 @@ tests:
         eval_time: 90m
         exp_samples:
           - {labels: '{alertname="CAPWCredentialsRejected", pool="win"}', value: 1}
+
+  - name: an image of 60 days fires, also beside a new one, and one of 59 does not
+    interval: 1m
+    input_series:
+      - {series: 'capw_gauges_up{provider="bootstrap"}', values: 1+0x70}
+      - {series: 'capw_pool_image_age_seconds{pool="old", image="a"}', values: 5184000+60x70}
+      - {series: 'capw_pool_image_age_seconds{pool="old", image="b"}', values: 0+60x70}
+      - {series: 'capw_pool_image_age_seconds{pool="recent", image="c"}', values: 5097600+60x70}
+    promql_expr_test:
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+      - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="CAPWImageOld", pool="old"}', value: 1}

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the kinds behind the feature gate Hosts.
+// Package v1alpha1 holds the kinds behind the feature gates Hosts and PatchPolicies.
 //
 // +kubebuilder:object:generate=true
 // +groupName=infrastructure.cluster.x-k8s.io
@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&WindowsHost{}, &WindowsHostList{},
 		&WindowsHostMachine{}, &WindowsHostMachineList{},
 		&WindowsHostMachineTemplate{}, &WindowsHostMachineTemplateList{},
+		&WindowsPatchPolicy{}, &WindowsPatchPolicyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
