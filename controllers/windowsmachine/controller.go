@@ -48,6 +48,7 @@ type machineReconciler struct {
 	finder   *placement.Finder
 
 	credentials *secretguard.Guard[*infrav1.WindowsMachine]
+	imagePolicy ImagePolicy
 
 	checkInterval time.Duration
 	refusals      refusals
@@ -68,10 +69,10 @@ type scope struct {
 	cluster        *clusterv1.Cluster
 }
 
-// Setup adds the controller to a manager.
-func Setup(manager ctrl.Manager, drivers cloud.Drivers, options reconciler.Options) error {
+// Setup adds the controller to a manager. The policy may be nil.
+func Setup(manager ctrl.Manager, drivers cloud.Drivers, policy ImagePolicy, options reconciler.Options) error {
 	r := &machineReconciler{client: manager.GetClient(), live: manager.GetAPIReader(), recorder: manager.GetEventRecorder("capw-infrastructure"), drivers: drivers}
-	r.credentials = newCredentialsGuard()
+	r.credentials, r.imagePolicy = newCredentialsGuard(), policy
 	r.finder, r.checkInterval = &placement.Finder{Client: r.client, Live: r.live}, cmp.Or(options.VMCheckInterval, cloud.DefaultCheckInterval)
 	if err := errors.Join(metrics.Registry.Register(cloud.Throttles), r.credentials.Setup(manager, options), setupLedger(manager, options)); err != nil {
 		return err

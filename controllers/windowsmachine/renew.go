@@ -29,7 +29,7 @@ func (s *scope) renew(ctx context.Context, attempt *cloud.Attempt, failure error
 		}
 		attempt.Replaces, attempt.ID, attempt.Renewals, attempt.Time = attempt.ID, uuid.NewString(), attempt.Renewals+1, metav1.Now()
 		reason, note = "AttemptRenewed", fmt.Sprintf("Trying again under the new ID %s, after: %v", attempt.ID, failure)
-	case cloud.KindOf(failure) == cloud.ImageUnavailable && attempt.Spec.VSphere == nil:
+	case cloud.KindOf(failure) == cloud.ImageUnavailable:
 		// The ID stays, so a VM that was made meanwhile is still found.
 		fresh, err := s.resolve(ctx)
 		if err != nil || cloud.PlaceOf(&fresh.Spec).String() != cloud.PlaceOf(&attempt.Spec).String() || !takeImage(&attempt.Spec, &fresh.Spec) {
@@ -58,6 +58,8 @@ func takeImage(to, from *infrav1.WindowsMachineSpec) bool {
 		to.AWS.Image = from.AWS.Image
 	} else if to.Azure != nil {
 		to.Azure.Image = from.Azure.Image
+	} else {
+		to.VSphere.Template = from.VSphere.Template
 	}
 	return !equality.Semantic.DeepEqual(before, to)
 }

@@ -116,6 +116,19 @@ func TestAPatchKeepsToItsWindowsAcrossAChangeToSummerTime(t *testing.T) {
 	})
 }
 
+func TestANodeThatTakesNoPodsStandsInForNone(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		spare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "m002"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: corev1.TaintNodeNotReady}, {Key: "os"}}}}
+		w.must(w.Create(t.Context(), spare))
+		w.publish()
+		w.ticks(20)
+		w.Expect(w.policy().Status).To(And(HaveField("Phase", patchv1.PatchCanary), HaveField("Message", HaveSuffix("m002 has a Node that takes no pods"))))
+		spare.Spec.Taints = spare.Spec.Taints[1:]
+		w.must(w.Update(t.Context(), spare))
+		w.until(isOver(patchv1.ImagePatched))
+	})
+}
+
 func TestAHaltKeepsTheFailedCanaryUntilARollback(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		w.changeSpec(func(s *patchv1.WindowsPatchPolicySpec) { s.OnFailure = patchv1.HaltOnFailure })

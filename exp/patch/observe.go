@@ -64,6 +64,9 @@ func (s *scope) observe(ctx context.Context, pool *poolimage.Pool, sets []cluste
 	if ptr.Deref(deployment.Spec.Paused, false) || annotations.HasPaused(deployment) {
 		f.Busy = "Waiting for the pause of the MachineDeployment to end"
 	}
+	if s.record.Run.Phase != "" {
+		s.discountShutNodes(ctx, &f)
+	}
 	if image := s.record.OnTrial(); image != "" {
 		f.Pods = s.judgePods(ctx, f, image)
 	}

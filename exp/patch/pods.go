@@ -40,6 +40,7 @@ const (
 func storedWorkload(live client.Reader) func(context.Context, client.ObjectKey) (client.Client, error) {
 	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{corev1.SchemeGroupVersion})
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Pod"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
 	return func(ctx context.Context, cluster client.ObjectKey) (client.Client, error) {
 		config, err := workload.StoredConfig(ctx, live, cluster)
 		if err != nil {

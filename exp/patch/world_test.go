@@ -300,6 +300,7 @@ func (w *world) playMachine(set *clusterv1.MachineSet, member poolimage.Member) 
 		show(clusterv1.MachineBootstrapConfigReadyCondition, metav1.ConditionFalse, bootstrapv1.StepFailedReason)
 	default:
 		machine.Status.NodeRef.Name = machine.Name
+		w.must(client.IgnoreAlreadyExists(w.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine.Name}})))
 		show(clusterv1.MachineAvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)
 	}
 	w.must(w.Update(ctx, machine))

@@ -48,7 +48,7 @@ func validateAWS(vm *infrav1.AWSMachine, path *field.Path) field.ErrorList {
 	errs := validateOptions(vm.Options, path)
 	if awsArm.MatchString(vm.InstanceType) {
 		errs = append(errs, field.Invalid(path.Child("instanceType"), vm.InstanceType, NotForArm))
-	} else if awsGPU.MatchString(vm.InstanceType) && vm.Image.ID == "" && !vm.OwnGPUDrivers {
+	} else if awsGPU.MatchString(vm.InstanceType) && vm.Image.IsStock() && !vm.OwnGPUDrivers {
 		errs = append(errs, field.Invalid(path.Child("instanceType"), vm.InstanceType, NoGPUDrivers+"; "+setOwnDrivers).WithOrigin(NoGPUDrivers))
 	}
 	// It becomes part of a host name.

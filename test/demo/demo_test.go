@@ -55,6 +55,9 @@ func TestShellUsesTheDemoAsAnInstallation(t *testing.T) {
 	g.Eventually(shell, "1m", "1s").WithArguments("kubectl describe machine " + warned).ShouldNot(ContainSubstring("WindowsInterruption"))
 
 	g.Expect(shell("capw check win")).To(MatchRegexp(`cloud +pass`))
+	g.Expect(shell("capw images")).To(MatchRegexp(`(?m)^win +3 +2022-datacenter-core-g2:20348.4052.250808 +20348.4052 +\d+d +\(this\) `))
+	g.Expect(shell("simulate new-image --broken && capw images")).To(MatchRegexp(`(?s)^Published .* fail their bootstrap.*d +2022-datacenter-core-g2:20348.8001\.`))
+	g.Expect(shell("capw patch start win --wait >&2 || echo $?")).To(Equal("2\n"))
 	g.Expect(shell("capw orphans")).NotTo(ContainSubstring("win-"))
 	g.Expect(shell("capw pool iis --credentials-secret azure >iis.yaml && capw check -f iis.yaml")).To(MatchRegexp(`cloud +pass`))
 	g.Expect(shell(`kubectl create secret generic aws --from-literal=AccessKeyID=$AWS_ACCESS_KEY_ID --from-literal=SecretAccessKey=$AWS_SECRET_ACCESS_KEY

@@ -31,6 +31,7 @@ var verbs = map[string]verb{
 	"interrupt":     {"Have the cloud give notice to the VM of MACHINE. After it may come spot, retirement, maintenance or cancel", interrupt},
 	"no-capacity":   {"Have AWS or Azure refuse new VMs of SIZE", noCapacity},
 	"restock":       {"End every no-capacity", restock},
+	"new-image":     {"Publish a new version of each pool's image. With --broken, its hosts fail their bootstrap", newImage},
 }
 
 func breakNetwork(r *rig.Rig, args []string) ([]string, error) {

@@ -16,7 +16,8 @@ type VSphereMachine struct {
 	// +kubebuilder:validation:MaxLength=95
 	Thumbprint string `json:"thumbprint,omitempty"`
 
-	// template to clone: Windows Server with VMware Tools and cloudbase-init.
+	// template to clone: Windows Server with VMware Tools and cloudbase-init. A folder and a name with * or ?, such as
+	// templates/win2022-*, stand for the newest template that matches, which is then kept for the MachineSet.
 	// +required
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048

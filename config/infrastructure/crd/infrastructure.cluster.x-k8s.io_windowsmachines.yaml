@@ -242,6 +242,73 @@ spec:
                         - "2022"
                         - "2025"
                         type: string
+                      selector:
+                        description: selector chooses the newest Windows AMI that
+                          matches. That is looked up and kept like a release.
+                        properties:
+                          filters:
+                            description: filters are those of EC2's DescribeImages.
+                            items:
+                              description: AMIFilter is a filter of EC2's DescribeImages.
+                              properties:
+                                name:
+                                  description: name of the filter, such as description
+                                    or tag:team.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                                values:
+                                  description: values, of which one must match.
+                                  items:
+                                    maxLength: 255
+                                    type: string
+                                  maxItems: 16
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - name
+                              - values
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          name:
+                            description: name of the AMI, in which * and ? are wildcards.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          owners:
+                            description: owners are the IDs of the accounts that you
+                              trust, or self, or amazon. Anyone can publish an AMI
+                              of any name.
+                            items:
+                              maxLength: 12
+                              pattern: ^([0-9]{12}|self|amazon)$
+                              type: string
+                            maxItems: 8
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          tags:
+                            additionalProperties:
+                              type: string
+                            description: tags that the AMI must have. The value *
+                              matches any. An account sees only the tags that it has
+                              set itself.
+                            maxProperties: 20
+                            minProperties: 1
+                            type: object
+                        required:
+                        - owners
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set name, tags or filters, or any Windows AMI of
+                            the owners would match
+                          rule: has(self.name) || has(self.tags) || has(self.filters)
                       variant:
                         description: 'variant is EKS for the EKS-optimized AMI of
                           the Machine''s Kubernetes version. Default: Base.'
@@ -251,6 +318,10 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-validations:
+                    - message: selector chooses the image alone; remove id, release,
+                        installation and variant
+                      rule: '!has(self.selector) || !(has(self.id) || has(self.release)
+                        || has(self.installation) || has(self.variant))'
                     - message: set id, or release, installation and variant, not both
                       rule: '!has(self.id) || !(has(self.release) || has(self.installation)
                         || has(self.variant))'
@@ -1019,8 +1090,9 @@ spec:
                     maxLength: 1024
                     type: string
                   template:
-                    description: 'template to clone: Windows Server with VMware Tools
-                      and cloudbase-init.'
+                    description: |-
+                      template to clone: Windows Server with VMware Tools and cloudbase-init. A folder and a name with * or ?, such as
+                      templates/win2022-*, stand for the newest template that matches, which is then kept for the MachineSet.
                     maxLength: 2048
                     minLength: 1
                     type: string

@@ -7,3 +7,4 @@ resources:
   - infrastructure.cluster.x-k8s.io_windowshosts.yaml
   - infrastructure.cluster.x-k8s.io_windowsmachines.yaml
   - infrastructure.cluster.x-k8s.io_windowsmachinetemplates.yaml
+  - infrastructure.cluster.x-k8s.io_windowspatchpolicies.yaml

@@ -71,6 +71,7 @@ rules:
   resources:
   - machines
   verbs:
+  - delete
   - get
   - list
   - patch
@@ -80,8 +81,12 @@ rules:
   resources:
   - machinesets
   verbs:
+  - create
+  - delete
   - get
+  - list
   - patch
+  - watch
 - apiGroups:
   - controlplane.cluster.x-k8s.io
   resources:
@@ -138,6 +143,7 @@ rules:
   - windowshosts/status
   - windowsmachines/status
   - windowsmachinetemplates/status
+  - windowspatchpolicies/status
   verbs:
   - patch
 - apiGroups:
@@ -153,6 +159,16 @@ rules:
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - windowspatchpolicies
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - ipam.cluster.x-k8s.io

@@ -64,3 +64,23 @@ webhooks:
     resources:
     - windowsmachinetemplates
   sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1alpha1-windowspatchpolicy
+  failurePolicy: Fail
+  name: validation.windowspatchpolicy.infrastructure.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - infrastructure.cluster.x-k8s.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - windowspatchpolicies
+  sideEffects: None

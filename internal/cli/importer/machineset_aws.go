@@ -19,7 +19,7 @@ func (m machineSet) convertAWS() {
 	}
 	m.Machine.AWS = vm
 	if vm.Image.ID == "" {
-		spec.get("ami").refuse("an image is not looked up by filter or ARN, and no other is used in its place; write its id")
+		vm.Image.Selector = amiSelector(m.from("aws.image.selector", spec.get("ami")))
 	}
 	if zone := placement.get("availabilityZone"); zone.isSet() {
 		m.FailureDomain = checkedZone(zone)

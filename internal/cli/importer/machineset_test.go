@@ -137,7 +137,7 @@ func TestMachineSetSettings(t *testing.T) {
 
 func TestMachineSetRefusals(t *testing.T) {
 	for _, c := range []struct{ sample, from, to, want string }{
-		{"aws", "{id: ami-0123456789abcdef0}", "{filters: [{name: a}]}", `value.ami: .*write its id`},
+		{"aws", "{id: ami-0123456789abcdef0}", "{filters: [{name: name, values: [a]}]}", `value.ami: .*owner-id.*write its id`},
 		{"aws", "AWSMachineProviderConfig", "GCPMachineProviderSpec", `value.kind: .*AWS, Azure and vSphere`},
 		{"aws", "replicas: 2", "replicas: -2", `spec.replicas: write a whole number`},
 		{"aws", `min-size: "1"`, `min-size: "7"`, `min-size"\]: .*more than`},

@@ -19,6 +19,8 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/validate"
 	edgev1 "github.com/capw-project/cluster-api-provider-windows/exp/api/bootstrap/v1alpha1"
+	patchv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/exp/patch/plan"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/advice"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/machinekind"
@@ -144,6 +146,12 @@ func (p *Pool) add(object *Object) (advice.Warnings, field.ErrorList) {
 			return nil, field.ErrorList{err}
 		}
 		return nil, site.Spec.Validate()
+	case "WindowsPatchPolicy":
+		policy, err := newPart[patchv1.WindowsPatchPolicySpec](object, false)
+		if err != nil {
+			return nil, field.ErrorList{err}
+		}
+		return nil, plan.Validate(&policy.Spec)
 	default:
 		return nil, nil
 	}

@@ -27,8 +27,8 @@ import (
 
 const (
 	pollInterval = 500 * time.Millisecond
-	// settleTime is how long a Machine must stay in a state for that to be shown.
-	settleTime = 5 * time.Second
+	// detailInterval is how often it is shown how a single Machine is doing.
+	detailInterval = 10 * time.Second
 	// answerLimit allows for a cloud's call that times out.
 	answerLimit = 45 * time.Second
 	// outageLimit is how long the management cluster may fail to answer while a patch is followed.
@@ -137,11 +137,8 @@ func headline(status *patchv1.WindowsPatchPolicyStatus) string {
 
 // Follow shows the progress of the policy, until it is at rest or cannot go on.
 func Follow(ctx context.Context, c client.Reader, policy *patchv1.WindowsPatchPolicy, show func(*patchv1.WindowsPatchPolicyStatus)) error {
-	var (
-		shown             patchv1.WindowsPatchPolicyStatus
-		last              string
-		changed, answered = time.Now(), time.Now()
-	)
+	var shown patchv1.WindowsPatchPolicyStatus
+	shownAt, answered := time.Now(), time.Now()
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		if err := reread(ctx, c, policy); apierrors.IsNotFound(err) {
 			return false, fmt.Errorf("the WindowsPatchPolicy %s has been deleted, or moved to another management cluster", policy.Name)
@@ -151,11 +148,8 @@ func Follow(ctx context.Context, c client.Reader, policy *patchv1.WindowsPatchPo
 			answered = time.Now()
 		}
 		status := &policy.Status
-		if status.Message != last {
-			last, changed = status.Message, time.Now()
-		}
-		if headline(status) != headline(&shown) || (last != shown.Message && time.Since(changed) > settleTime) {
-			shown = *status
+		if headline(status) != headline(&shown) || (status.Message != shown.Message && time.Since(shownAt) > detailInterval) {
+			shown, shownAt = *status, time.Now()
 			show(status)
 		}
 		unfit := []string{patchv1.PolicyInvalidReason, patchv1.PoolNotFoundReason, patchv1.FixedImageReason, patchv1.DrainTimeoutReason, patchv1.RecordDamagedReason}

@@ -66,7 +66,7 @@ func withRelease(image infrav1.StockImage, release string) infrav1.StockImage {
 }
 
 func awsRelease(image infrav1.AWSImage, release string, distribution bootstrapv1.Distribution) infrav1.AWSImage {
-	image.ID, image.StockImage = "", withRelease(image.StockImage, release)
+	image.ID, image.Selector, image.StockImage = "", nil, withRelease(image.StockImage, release)
 	if distribution == bootstrapv1.DistributionEKS {
 		image.Variant = "EKS"
 	}

@@ -47,7 +47,7 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 		return capacity, err
 	}
 	isEKS := spec.Image.Variant == "EKS"
-	isBare := spec.Image.ID == "" && !isEKS
+	isBare := spec.Image.IsStock() && !isEKS
 	if err := a.resolveImage(ctx, machine, sources); err != nil {
 		return capacity, err
 	}
@@ -137,7 +137,7 @@ func (a *Account) CheckType(ctx context.Context, spec *infrav1.AWSMachine) (*clo
 	switch {
 	case !slices.Contains(info.ProcessorInfo.SupportedArchitectures, types.ArchitectureTypeX8664):
 		return nil, cloud.InvalidSpec.At("spec.aws.instanceType", "%s: %s", spec.InstanceType, cloud.NotForArm)
-	case info.GpuInfo != nil && spec.Image.ID == "" && !spec.OwnGPUDrivers:
+	case info.GpuInfo != nil && spec.Image.IsStock() && !spec.OwnGPUDrivers:
 		return nil, cloud.LacksGPUDrivers("spec.aws.instanceType", spec.InstanceType)
 	}
 	return capacityOf(spec, info), nil

@@ -82,6 +82,7 @@ type ARM struct {
 	resources map[string]*resource
 	calls     map[string]bool
 	addresses int
+	published []version
 }
 
 var _ simcloud.Cloud = (*ARM)(nil)

@@ -210,6 +210,7 @@ func (a *ARM) putExtension(vmName, name string, properties compute.VirtualMachin
 	files := runsCustomData.FindStringSubmatch(command)
 	if a.boot != nil && value(properties.Publisher)+"."+value(properties.Type) == "Microsoft.Compute.CustomScriptExtension" && files != nil && files[1] == files[2] {
 		spec := winhost.Spec{Name: vmName, Agent: winhost.ByHand, UserData: r.customData, Metadata: winhost.AzureMetadata(Subscription, Group, vmName)}
+		spec.FailAt = a.FailAt(r.image)
 		if r.image == BuilderImage {
 			spec.Agent = winhost.CloudbaseInit
 		}

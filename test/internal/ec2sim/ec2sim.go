@@ -76,6 +76,8 @@ type EC2 struct {
 	routes map[string]Route
 	// zones has the zone of each subnet that takes instances.
 	zones map[string]string
+	// published has the images that were added after the start.
+	published []ami
 }
 
 var _ simcloud.Cloud = (*EC2)(nil)

@@ -18,6 +18,9 @@ import (
 
 const amazonAccount, ownAccount = "801119661308", "123456789012"
 
+// motoRootGiB is the root volume that moto gives any image.
+const motoRootGiB = 15
+
 // stockDate is that of the stock images that there are at first.
 var stockDate = time.Now().UTC().AddDate(0, 0, -40).Truncate(time.Second)
 
@@ -42,7 +45,7 @@ type ami struct {
 }
 
 func newAMI(id, name, owner string, created time.Time) ami {
-	return ami{ID: id, Name: name, Owner: owner, Created: created.UTC(), State: "available", Platform: "windows", Architecture: "x86_64", RootDevice: "/dev/sda1", Device: "/dev/sda1", SizeGiB: 30}
+	return ami{ID: id, Name: name, Owner: owner, Created: created.UTC(), State: "available", Platform: "windows", Architecture: "x86_64", RootDevice: "/dev/sda1", Device: "/dev/sda1", SizeGiB: motoRootGiB}
 }
 
 func stockAMI(release, installation, variant string, created time.Time) ami {

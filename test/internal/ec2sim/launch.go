@@ -63,6 +63,8 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 		return refuse("ec2", http.StatusBadRequest, "InvalidParameterValue", "User data is limited to 16384 bytes")
 	case e.Has(simcloud.WithdrawnImage) && form.Get("ImageId") == defaultAMI:
 		return withdrawn()
+	case e.Has(private(form.Get("ImageId"))):
+		return refuse("ec2", http.StatusBadRequest, "InvalidAMIID.NotFound", "The image id '["+form.Get("ImageId")+"]' does not exist")
 	case offer.Market == simcloud.Spot && e.exceedsQuota(ctx, offer):
 		return refuse("ec2", http.StatusBadRequest, "MaxSpotInstanceCountExceeded", "Max spot instance count exceeded")
 	case e.Has(simcloud.NoQuota) || e.exceedsQuota(ctx, offer):
@@ -94,6 +96,7 @@ func (e *EC2) forMoto(form url.Values) url.Values {
 	maps.DeleteFunc(changed, func(name string, values []string) bool {
 		return strings.HasPrefix(name, "Placement.") || (strings.HasSuffix(name, ".VolumeType") && strings.HasPrefix(values[0], "io"))
 	})
+	changed.Set("ImageId", e.knownToMoto(form.Get("ImageId")))
 	for i, group := range list(form, nicGroups) {
 		changed.Del(fmt.Sprintf("%s.%d", nicGroups, i+1))
 		changed.Set(fmt.Sprintf("SecurityGroupId.%d", i+1), group)
@@ -132,7 +135,7 @@ func (e *EC2) start(ctx context.Context, i *instance) error {
 	}
 	// As with a real instance, a host that fails to start is no failure of the launch.
 	if host, err := e.boot(winhost.Spec{
-		Name: i.name, Agent: winhost.EC2Launch, UserData: i.UserData, Build: buildOf(i.Image), IP: made.IP,
+		Name: i.name, Agent: winhost.EC2Launch, UserData: i.UserData, Build: buildOf(i.Image), IP: made.IP, FailAt: e.FailAt(i.Image),
 		Metadata: winhost.EC2Metadata(made.ID, made.Zone, made.IP).With(map[string]any{"instance-type": i.request.Get("InstanceType")}),
 	}); err == nil {
 		i.host = host

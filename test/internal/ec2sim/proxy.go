@@ -82,7 +82,7 @@ func (e *EC2) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Retry-After", "2")
 		answer = refuse(service, http.StatusServiceUnavailable, "Unavailable", "The server is overloaded and can't handle the request.")
 	case service == "ssm" && action == "GetParameter":
-		answer = getParameter(body)
+		answer = e.getParameter(body)
 	case service == "sts" && action == "AssumeRole":
 		answer = assumeRole(r, form)
 	case service == quotaService && action == "GetServiceQuota":
@@ -123,6 +123,8 @@ func (e *EC2) serveEC2(ctx context.Context, region string, form url.Values) repl
 		return withdrawn()
 	case action == "DescribeImages" && form.Get("ImageId.1") == RetiredAMI:
 		return reply{http.StatusOK, []byte("<DescribeImagesResponse><imagesSet/></DescribeImagesResponse>")}
+	case action == "DescribeImages" && e.asksForWindows(form):
+		return e.describeImages(form)
 	case action == "DeleteSecurityGroup" && region == Region && len(e.usersOf(form.Get("GroupId"))) > 0:
 		return refuse("ec2", http.StatusBadRequest, "DependencyViolation", "resource "+form.Get("GroupId")+" has a dependent object")
 	}

@@ -77,7 +77,7 @@ func (v *VCenter) runGuests(ctx context.Context, boot simcloud.Boot) {
 			if on[vm.Reference] = vm.PoweredOn; vm.PoweredOn && guests[vm.Reference] == nil {
 				// Data that cloudbase-init cannot decode is data that it does not run.
 				userData, _ := vm.GuestInfo("userdata")
-				if host, err := boot(winhost.Spec{Name: vm.Name, Agent: winhost.CloudbaseInit, UserData: userData, Serial: vm.serial(), IP: vm.StaticIP(), StaticAddress: vm.StaticIP() != ""}); err == nil && host.InstallVMwareTools() == nil {
+				if host, err := boot(winhost.Spec{Name: vm.Name, Agent: winhost.CloudbaseInit, UserData: userData, Serial: vm.serial(), IP: vm.StaticIP(), StaticAddress: vm.StaticIP() != "", FailAt: v.FailAt(vm.Clone.This.Value)}); err == nil && host.InstallVMwareTools() == nil {
 					guests[vm.Reference] = &guest{Host: host}
 				}
 			}
