@@ -112,11 +112,11 @@ func (c *conformer) awsVersions(machine *cloud.Machine) {
 	c.publish(selecting(infrav1.AMISelector{Owners: []string{"999999999999"}, Name: "Windows_Server-2022-English-Core-Base-2001.01.01"}), 9)
 	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Name: "web-*"}), "")).To(Equal(untagged.ID))
 	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Tags: map[string]string{"team": "*"}}), "")).To(Equal(blue.ID))
-	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Filters: []infrav1.AMIFilter{{Name: "tag:team", Values: []string{"red", "blue"}}}}), "")).To(Equal(blue.ID))
+	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Filters: []infrav1.AWSFilter{{Name: "tag:team", Values: []string{"red", "blue"}}}}), "")).To(Equal(blue.ID))
 	for want, selector := range map[string]infrav1.AMISelector{
 		"no available Windows AMI": {Owners: self, Name: "absent"},
 		"anyone can publish":       {Name: "web-*"},
-		"The filter 'nmae'":        {Owners: self, Filters: []infrav1.AMIFilter{{Name: "nmae", Values: []string{"a"}}}},
+		"The filter 'nmae'":        {Owners: self, Filters: []infrav1.AWSFilter{{Name: "nmae", Values: []string{"a"}}}},
 	} {
 		_, err := c.resolveImage(selecting(selector), "")
 		c.Expect(err).To(MatchError(ContainSubstring(want)))

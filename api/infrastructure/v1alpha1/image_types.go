@@ -71,24 +71,7 @@ type AMISelector struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
-	Filters []AMIFilter `json:"filters,omitempty"`
-}
-
-// AMIFilter is a filter of EC2's DescribeImages.
-type AMIFilter struct {
-	// name of the filter, such as description or tag:team.
-	// +required
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=255
-	Name string `json:"name"`
-
-	// values, of which one must match.
-	// +required
-	// +listType=atomic
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=16
-	// +kubebuilder:validation:items:MaxLength=255
-	Values []string `json:"values"`
+	Filters []AWSFilter `json:"filters,omitempty"`
 }
 
 // AzureImage is an image by release, URN or ID.

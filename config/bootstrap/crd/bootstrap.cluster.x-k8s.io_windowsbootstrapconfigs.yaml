@@ -812,7 +812,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, ConfigValid, ClusterPrerequisitesMet, DataSecretAvailable, NodeBootstrapped,
-                  NodeHasBeenReady and Paused, and PodNetworkReady for a node that requires the probe.
+                  NodeHasBeenReady, ContentUpToDate and Paused, and PodNetworkReady for a node that requires the probe.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -41,6 +41,12 @@ rules:
 - apiGroups:
   - bootstrap.cluster.x-k8s.io
   resources:
+  - windowsbootstrapconfigtemplates
+  verbs:
+  - get
+- apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
   - windowsedgesites
   verbs:
   - delete
@@ -52,10 +58,19 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
-  - machinedeployments
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machinedeployments
+  - machinehealthchecks
+  verbs:
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - cluster.x-k8s.io
@@ -63,15 +78,6 @@ rules:
   - machinedrainrules
   verbs:
   - list
-- apiGroups:
-  - cluster.x-k8s.io
-  resources:
-  - machinehealthchecks
-  verbs:
-  - get
-  - list
-  - patch
-  - watch
 - apiGroups:
   - cluster.x-k8s.io
   resources:
@@ -111,8 +117,12 @@ rules:
   - infrastructure.cluster.x-k8s.io
   resources:
   - awsmachines
+  - awsmachinetemplates
   - azuremachines
+  - azuremachinetemplates
   - vspheremachines
+  - vspheremachinetemplates
+  - windowsmachinetemplates
   verbs:
   - get
 - apiGroups:

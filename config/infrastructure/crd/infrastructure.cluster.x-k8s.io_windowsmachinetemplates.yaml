@@ -263,17 +263,17 @@ spec:
                                   filters:
                                     description: filters are those of EC2's DescribeImages.
                                     items:
-                                      description: AMIFilter is a filter of EC2's
-                                        DescribeImages.
+                                      description: AWSFilter is a filter of EC2's.
                                       properties:
                                         name:
                                           description: name of the filter, such as
-                                            description or tag:team.
+                                            tag:Name.
                                           maxLength: 255
                                           minLength: 1
                                           type: string
                                         values:
                                           description: values, of which one must match.
+                                            In them * and ? are wildcards.
                                           items:
                                             maxLength: 255
                                             type: string

@@ -1,11 +1,8 @@
 package change
 
 import (
-	"cmp"
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/machinekind"
 )
 
@@ -29,7 +27,7 @@ func (p *poolChange) remarkOnImage(ctx context.Context, reusesSet bool) error {
 	if err := convert(p.vm.after.Object, &template); err != nil {
 		return err
 	}
-	if !followsNewest(&template.Spec.Template.Spec) {
+	if cloud.HowToFollow(&template.Spec.Template.Spec) != "" {
 		p.note("The new Machines get the image that the template names, and no newer one.")
 		return nil
 	}
@@ -47,18 +45,6 @@ func (p *poolChange) remarkOnImage(ctx context.Context, reusesSet bool) error {
 		p.note("The new Machines get the newest version of the image, which may be newer than the pool's.")
 	}
 	return err
-}
-
-func followsNewest(spec *infrav1.WindowsMachineSpec) bool {
-	switch {
-	case spec.AWS != nil:
-		return spec.AWS.Image.ID == ""
-	case spec.Azure != nil:
-		image := strings.ToLower(cmp.Or(spec.Azure.Image.URN, spec.Azure.Image.ID))
-		return image == "" || strings.HasSuffix(image, ":latest") || (strings.Contains(image, "/galleries/") && (!strings.Contains(image, "/versions/") || path.Base(image) == "latest"))
-	default:
-		return strings.Contains(spec.VSphere.Template, "/") && strings.ContainsAny(path.Base(spec.VSphere.Template), "*?")
-	}
 }
 
 // patchPolicy returns the pool's, or nil.

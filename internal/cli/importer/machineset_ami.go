@@ -14,7 +14,7 @@ func amiSelector(ami *value) *infrav1.AMISelector {
 		if selector.Owners == nil && (name == "owner-id" || (name == "owner-alias" && slices.Equal(values, []string{"amazon"}))) {
 			selector.Owners = values
 		} else {
-			selector.Filters = append(selector.Filters, infrav1.AMIFilter{Name: name, Values: values})
+			selector.Filters = append(selector.Filters, infrav1.AWSFilter{Name: name, Values: values})
 		}
 	}
 	if len(selector.Owners) == 0 {
