@@ -56,7 +56,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet) {
 	fs.IntVar(&s.controllers.Concurrency, "concurrency", 20, "The number of objects of each kind to reconcile at once. For machines, configs, hosts and sites it holds for each Cluster, and ten times it for all.")
 	fs.DurationVar(&s.controllers.VMCheckInterval, "vm-check-interval", cloud.DefaultCheckInterval, "How often to ask the cloud about VMs at rest. At least 10s.")
 	fs.BoolVar(&s.allowManagerIdentity, "allow-manager-identity", false, "Let any WindowsMachine without credentials use the manager's own identity on AWS and Azure.")
-	fs.BoolVar(&s.lendManagerIdentity, "lend-manager-identity", false, "Let an identity object of CAPA or CAPZ stand for the manager's own identity, in the namespaces that it allows.")
+	fs.BoolVar(&s.lendManagerIdentity, "lend-manager-identity", false, "Let an identity object of CAPA or CAPZ stand for the manager's own identity, in the namespaces that it allows. An AWSClusterControllerIdentity must list or select them.")
 	fs.StringVar(&s.awsEndpoint, "aws-endpoint", "", "A URL that replaces those of EC2, SSM, STS and Service Quotas.")
 	fs.StringVar(&s.azureEndpoint, "azure-endpoint", "", "A URL that replaces those of Azure Resource Manager and Entra ID.")
 	fs.BoolVar(&s.leaderElect, "leader-elect", false, "Run controllers only while holding the provider's Lease.")

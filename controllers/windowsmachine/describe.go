@@ -38,6 +38,7 @@ func (s *scope) resolve(ctx context.Context) (*cloud.Attempt, error) {
 		FailureDomain: machine.FailureDomain, Time: metav1.Now(), Spec: machine.Spec, Needs: needs, Home: machine.Home,
 	}
 	if attempt.Choices.Candidates = machine.Candidates; len(machine.Candidates) > 0 {
+		attempt.Choices.LacksFirst = machine.PassedOver != nil
 		attempt.Choose(s.nextCandidate(attempt, 0, len(machine.Candidates)))
 	}
 	return attempt, nil
@@ -57,7 +58,7 @@ func (s *scope) describe(ctx context.Context, a *cloud.Attempt) (*cloud.Machine,
 	object := s.windowsMachine
 	machine := &cloud.Machine{
 		ID: a.ID, Owner: a.Owner, Namespace: object.Namespace, Cluster: a.Cluster, Name: a.Name, Spec: *a.Spec.DeepCopy(), FailureDomain: a.FailureDomain, Home: a.Home, Created: a.Time.Time,
-		Replaces: a.Replaces, Needs: a.Needs, WasRefused: s.refusals.has(object.UID, a.ID),
+		Replaces: a.Replaces, InDoubt: a.InDoubt, Needs: a.Needs, WasRefused: s.refusals.has(object.UID, a.ID),
 		HasAddresses: hasIPv4(object.Status.Addresses), HasJoined: s.machine != nil && s.machine.Status.NodeRef.IsDefined(), CheckInterval: s.checkInterval,
 	}
 	machine.Spec.ProviderID, machine.Spec.IdentityRef = object.Spec.ProviderID, object.Spec.IdentityRef

@@ -22,8 +22,9 @@ import (
 // fallBack shows why a launch has failed, unless the cloud has turned the VM down and another candidate may do.
 func (s *scope) fallBack(ctx context.Context, attempt *cloud.Attempt, failure error) error {
 	choices, kind := &attempt.Choices, cloud.KindOf(failure)
-	// A first choice that is invalid must be mended. Any other would keep the Machine from a first that has room again.
-	if len(choices.Candidates) == 0 || !cloud.IsTurnedDown(failure) || (kind == cloud.InvalidSpec && choices.Current == 0) {
+	// A first choice that is invalid or forbidden must be mended. Any other would keep the Machine from a first that has room again.
+	isFirst := choices.Current == 0 && !choices.LacksFirst
+	if len(choices.Candidates) == 0 || !cloud.IsTurnedDown(failure) || (isFirst && !isShortage(kind)) {
 		return s.cloudFailure(s.renew(ctx, attempt, failure))
 	}
 	s.shortages.add(s.offer(attempt, choices.Current), kind)
@@ -57,7 +58,8 @@ func (s *scope) leaveCandidate(ctx context.Context, attempt *cloud.Attempt, mach
 	// If all others have failed meanwhile, the very next is as good as any.
 	next := s.nextCandidate(attempt, choices.Current+1, len(choices.Candidates)-1)
 	attempt.Choose(next)
-	attempt.Replaces, attempt.ID, attempt.Time, choices.GivenUp = attempt.ID, uuid.NewString(), metav1.Now(), nil
+	attempt.ChangeID(uuid.NewString(), !choices.GivenUp.IsSettled)
+	choices.GivenUp = nil
 	if err := s.store(ctx, attempt); err != nil {
 		return true, err
 	}
@@ -103,7 +105,7 @@ func changingCandidate(attempt *cloud.Attempt) *reconciler.Blocked {
 }
 
 func (s *scope) offer(attempt *cloud.Attempt, index int) offer {
-	return offerOf(s.windowsMachine.Namespace, attempt, attempt.Choices.Candidates[index])
+	return offerOf(s.windowsMachine, attempt, attempt.Choices.Candidates[index])
 }
 
 func (s *scope) hasOtherCandidate(attempt *cloud.Attempt) bool {

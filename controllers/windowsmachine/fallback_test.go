@@ -1,6 +1,7 @@
 package windowsmachine
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"testing"
@@ -110,9 +111,79 @@ func TestOnlyAShortageMovesOn(t *testing.T) {
 	})
 }
 
-func TestOneMachinesRefusalSparesTheNextATry(t *testing.T) {
+// refusing has the cloud turn one size down for another cause than the others.
+func (w *world) refusing(size string, kind cloud.ErrorKind) {
+	others := w.cloud.Refuse
+	w.cloud.Refuse = func(candidate cloud.Candidate) error {
+		err := others(candidate)
+		if candidate.Size == size {
+			return &cloud.Error{Kind: kind, Err: errNoRoom, Refused: true, TurnedDown: true}
+		}
+		return err
+	}
+}
+
+func TestOnlyAForbiddenFirstChoiceHoldsTheMachine(t *testing.T) {
+	for size, vms := range map[string]int{"m5a.large": 0, "m5.large": 1} {
+		inWorld(t, func(w *world) {
+			w.withFallback(twoMore, "m6i.large")
+			w.refusing(size, cloud.CredentialsRejected)
+			w.idsDuring(time.Hour)
+			w.Expect(w.cloud.VMs()).To(HaveLen(vms), size)
+		})
+	}
+}
+
+// withoutFirst has the size m5a.large out of reach.
+type withoutFirst struct{ *fake.Driver }
+
+func (d withoutFirst) Resolve(ctx context.Context, machine *cloud.Machine, sources cloud.Sources) (*cloud.Capacity, error) {
+	capacity, err := d.Driver.Resolve(ctx, machine, sources)
+	if machine.Spec.AWS.InstanceType == "m5a.large" {
+		err = cloud.InvalidSpec.At("", "not offered").NotHere()
+	}
+	return capacity, err
+}
+
+func TestAFirstChoiceThatIsOutOfReachLeavesOnlyFallbacks(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.reconciler.drivers.AWS = withoutFirst{w.cloud}
+		m := w.withFallback(twoMore, "m6i.large")
+		m.kind = cloud.InvalidSpec
+		w.idsDuring(10 * time.Minute)
+		w.Expect(m.asked).To(Equal([]string{"m5.large", "m6i.large"}))
+		w.Expect(w.running().Status.Launched.Reason).To(Equal("the first choice is out of reach; m5.large: Invalid"))
+	})
+}
+
+func TestAnIDStaysInDoubtThroughLaterMoves(t *testing.T) {
 	inWorld(t, func(w *world) {
 		m := w.withFallback(twoMore, "m6i.large")
+		refuse := w.cloud.Refuse
+		w.cloud.Refuse = func(cloud.Candidate) error { w.cloud.Refuse = refuse; return fake.Unavailable(0) }
+		w.until(func() bool { return len(m.asked) == 1 })
+		first := cloud.AttemptOf(w.object()).ID
+		before := w.running()
+		attempt, edited := cloud.AttemptOf(before), before.DeepCopy()
+		w.Expect(attempt.InDoubt).To(ConsistOf(first))
+		w.Expect(attempt.Replaces).NotTo(Equal(first))
+		attempt.InDoubt = nil
+		w.Expect(attempt.WriteTo(edited)).To(Succeed())
+		w.Expect(checkSameAttempt(before, edited)).NotTo(BeNil())
+	})
+}
+
+func TestOneMachinesShortageSparesTheNextATry(t *testing.T) {
+	expectOfTheNext(t, cloud.NoCapacity, "m6i.large")
+	expectOfTheNext(t, cloud.InvalidSpec, "m5.large", "m6i.large")
+}
+
+// expectOfTheNext tells what a second Machine asks for, after m5.large has failed the first for some cause.
+func expectOfTheNext(t *testing.T, kind cloud.ErrorKind, asked ...string) {
+	t.Helper()
+	inWorld(t, func(w *world) {
+		m := w.withFallback(twoMore, "m6i.large")
+		w.refusing("m5.large", kind)
 		first := w.object()
 		w.until(func() bool { return len(w.cloud.VMs()) == 1 })
 		w.change(func(object *infrav1.WindowsMachine) { object.Finalizers = nil })
@@ -121,9 +192,9 @@ func TestOneMachinesRefusalSparesTheNextATry(t *testing.T) {
 		w.Expect(w.client.Create(w.t.Context(), first)).To(Succeed())
 		// The fake client starts its versions again, which the old loop would take for a stale cache.
 		w.loop = w.reconciler.newLoop(reconciler.Options{})
-		w.settle()
-		w.Expect(m.asked).To(Equal([]string{"m6i.large"}))
-		w.Expect(w.object().Status.Launched.Reason).To(Equal("m5a.large: NoCapacity; m5.large: NoCapacity"))
+		w.until(func() bool { return slices.Contains(m.asked, "m6i.large") })
+		w.Expect(m.asked).To(Equal(asked))
+		w.Expect(w.object().Status.Launched.Reason).To(Equal("m5a.large: NoCapacity; m5.large: " + string(kind)))
 	})
 }
 

@@ -3,11 +3,11 @@ package windowsmachine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
@@ -27,7 +27,8 @@ func (s *scope) renew(ctx context.Context, attempt *cloud.Attempt, failure error
 			s.RequeueAfter(wait)
 			return failure
 		}
-		attempt.Replaces, attempt.ID, attempt.Renewals, attempt.Time = attempt.ID, uuid.NewString(), attempt.Renewals+1, metav1.Now()
+		attempt.ChangeID(uuid.NewString(), true)
+		attempt.Renewals++
 		reason, note = "AttemptRenewed", fmt.Sprintf("Trying again under the new ID %s, after: %v", attempt.ID, failure)
 	case cloud.KindOf(failure) == cloud.ImageUnavailable:
 		// The ID stays, so a VM that was made meanwhile is still found.
@@ -68,6 +69,7 @@ func takeImage(to, from *infrav1.WindowsMachineSpec) bool {
 func followRenewal(old, renewed *cloud.Attempt) {
 	takeImage(&old.Spec, &renewed.Spec)
 	if renewed.Replaces == old.ID {
-		old.ID, old.Replaces, old.Renewals, old.Time = renewed.ID, renewed.Replaces, renewed.Renewals, renewed.Time
+		old.ChangeID(renewed.ID, slices.Contains(renewed.InDoubt, old.ID))
+		old.Renewals, old.Time = renewed.Renewals, renewed.Time
 	}
 }

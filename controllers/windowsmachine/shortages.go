@@ -5,6 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
@@ -19,10 +22,16 @@ type offer struct {
 	namespace         string
 	place             cloud.Place
 	size, terms, zone string
+	// machine stands for the rest of the spec, on which a shortage does not depend.
+	machine types.UID
 }
 
-func offerOf(namespace string, attempt *cloud.Attempt, candidate cloud.Candidate) offer {
-	o := offer{namespace: namespace, place: cloud.PlaceOf(&attempt.Spec), size: candidate.Size, zone: candidate.Zone + " " + candidate.SubnetID}
+func isShortage(kind cloud.ErrorKind) bool {
+	return kind == cloud.NoCapacity || kind == cloud.QuotaExceeded
+}
+
+func offerOf(object *infrav1.WindowsMachine, attempt *cloud.Attempt, candidate cloud.Candidate) offer {
+	o := offer{namespace: object.Namespace, machine: object.UID, place: cloud.PlaceOf(&attempt.Spec), size: candidate.Size, zone: candidate.Zone + " " + candidate.SubnetID}
 	if vm := attempt.Spec.AWS; vm != nil {
 		o.terms = fmt.Sprintln(candidate.Spot, vm.Tenancy, vm.HostID, vm.CapacityReservationID, vm.CapacityReservationPreference, vm.PlacementGroupName)
 	} else if vm := attempt.Spec.Azure; vm != nil {
@@ -31,8 +40,11 @@ func offerOf(namespace string, attempt *cloud.Attempt, candidate cloud.Candidate
 	return o
 }
 
-// add notes a quota for every zone, since that is a region's.
+// add notes a shortage for every Machine, and a quota for every zone, since that is a region's.
 func (s *shortages) add(o offer, kind cloud.ErrorKind) {
+	if isShortage(kind) {
+		o.machine = ""
+	}
 	if kind == cloud.QuotaExceeded {
 		o.zone = ""
 	}
@@ -43,9 +55,11 @@ func (s *shortages) add(o offer, kind cloud.ErrorKind) {
 
 // of is empty for an offer that may be there.
 func (s *shortages) of(o offer) cloud.ErrorKind {
-	everywhere := o
+	shared := o
+	shared.machine = ""
+	everywhere := shared
 	everywhere.zone = ""
-	for _, key := range []offer{o, everywhere} {
+	for _, key := range []offer{o, shared, everywhere} {
 		if entry, isShort := s.offers.Load(key); isShort {
 			return *entry.(*cloud.ErrorKind)
 		}

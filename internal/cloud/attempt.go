@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,10 +37,23 @@ type Attempt struct {
 	// Replaces is the ID of the attempt before this one, which was spent. Renewals counts those.
 	Replaces string `json:"replaces,omitempty"`
 	Renewals int    `json:"renewals,omitempty"`
+	// InDoubt are the latest of the earlier IDs under which a VM may yet show.
+	InDoubt []string `json:"inDoubt,omitempty"`
 	// Choices are empty without a fallback. Spec and FailureDomain are always those of the current one.
 	Choices Choices `json:"choices,omitzero"`
 	// Home changes as the VM is seen.
 	Home Home `json:"home,omitzero"`
+}
+
+// maxInDoubt bounds the annotation. An ID takes at least a minute to get into doubt, so the oldest was long looked for.
+const maxInDoubt = 32
+
+// ChangeID gives up the attempt's ID for another.
+func (a *Attempt) ChangeID(id string, isInDoubt bool) {
+	if isInDoubt {
+		a.InDoubt = slices.Concat(a.InDoubt[max(len(a.InDoubt)+1-maxInDoubt, 0):], []string{a.ID})
+	}
+	a.Replaces, a.ID, a.Time = a.ID, id, metav1.Now()
 }
 
 // WriteTo sets the annotation.

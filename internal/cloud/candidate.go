@@ -74,6 +74,8 @@ type Choices struct {
 	// Candidates come best first.
 	Candidates []Candidate `json:"candidates"`
 	Current    int         `json:"current"`
+	// LacksFirst says that the spec's own choice was out of reach, so that all of them are fallbacks.
+	LacksFirst bool `json:"lacksFirst,omitempty"`
 	// GivenUp is set once the cloud has turned the current one down. Nothing is launched under the attempt's ID after that.
 	GivenUp *GivenUp `json:"givenUp,omitempty"`
 }
@@ -104,6 +106,9 @@ func (a *Attempt) Launched(zone string) infrav1.Launched {
 	}
 	const maxReasons = 6
 	var reasons []string
+	if a.Choices.LacksFirst {
+		reasons = append(reasons, "the first choice is out of reach")
+	}
 	for _, better := range a.Choices.Candidates[:min(a.Choices.Current, maxReasons)] {
 		reasons = append(reasons, fmt.Sprint(better, ": ", better.Refusal))
 	}

@@ -65,7 +65,7 @@ type Settings struct {
 
 // MayUseManagerIdentity tells whether a Machine whose credentials build on the manager's may have them.
 func (s Settings) MayUseManagerIdentity(machine *Machine) bool {
-	return s.AllowManagerIdentity || (s.LendManagerIdentity && machine.Spec.IdentityRef.IsObject())
+	return s.AllowManagerIdentity || (s.LendManagerIdentity && machine.MayBorrow)
 }
 
 // Role is one of AWS's, and the terms of its session.
@@ -81,6 +81,8 @@ type Machine struct {
 	ID string
 	// Replaces is the ID that the Machine had until that was spent.
 	Replaces string
+	// InDoubt are earlier IDs under which a VM may yet show. Such a VM is the Machine's, and must be removed.
+	InDoubt []string
 	// Owner is the UID that the Cluster had when the ID was stored. It is empty for a VM that no Cluster owns.
 	Owner string
 	// Namespace, Cluster and Name are for people.
@@ -98,10 +100,14 @@ type Machine struct {
 	Credentials map[string][]byte
 	// Roles are those of an identity object. Each is assumed with the one before, and the first with the Credentials.
 	Roles []Role
+	// MayBorrow says that an identity object admits the namespace because someone chose so.
+	MayBorrow bool
 	// Candidates are the spec's choice and its fallbacks, best first, once it is resolved. Without a fallback there are none.
 	// OutOfReach says why each size or zone of the fallback that is not among them is not.
 	Candidates []Candidate
 	OutOfReach []string
+	// PassedOver is why the spec's own choice is not among them, if it is not. Spec is then that of the best one.
+	PassedOver error
 	// Home is what Resolve left here, or a VM last said. It is empty if neither has.
 	Home Home
 

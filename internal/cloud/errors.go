@@ -160,4 +160,4 @@ func WithRetryAfter(err error, header http.Header) error {
 // ErrManagerIdentity refuses a Machine that has no credentials of its own.
 var ErrManagerIdentity = CredentialsUnavailable.Errorf(
 	"spec.identityRef names no Secret with credentials, and the manager's own identity needs its flag --allow-manager-identity, " +
-		"or for an identity object --lend-manager-identity; set one of them")
+		"or for an identity object --lend-manager-identity, which does not cover an AWSClusterControllerIdentity that allows all namespaces; set one of them")

@@ -134,7 +134,7 @@ func (c *awsCase) awaitSpent(machine *cloud.Machine, pattern string) {
 		_, err := driver.Provision(c.t.Context(), machine, cloud.Boot{UserData: []byte("renewed")})
 		return err
 	}).Should(And(Satisfy(cloud.IsSpent), MatchError(MatchRegexp(pattern))))
-	machine.Replaces, machine.ID = machine.ID, uuid.NewString()
+	machine.Replaces, machine.InDoubt, machine.ID = machine.ID, append(machine.InDoubt, machine.ID), uuid.NewString()
 }
 
 func awsUsedToken(c *awsCase) {
@@ -157,9 +157,18 @@ func awsLateInstance(c *awsCase) {
 	defer catchUp()
 	c.awaitSpent(machine, "client token")
 	catchUp()
+	inDoubt := machine.InDoubt
+	machine.Replaces, machine.InDoubt = uuid.NewString(), nil
 	vm, _ := c.launch(machine)
+	c.Expect(c.sim.Instances("late")).To(HaveLen(2))
+	machine.InDoubt = inDoubt
 	c.Expect(c.driver().Get(c.t.Context(), machine)).To(HaveField("State", cloud.Running))
 	c.Expect(c.sim.Instances("late")).To(ConsistOf(HaveField("ProviderID", vm.ProviderID)))
+
+	c.t.Log("A deletion takes it too")
+	machine.Spec.ProviderID, machine.InDoubt, machine.ID, machine.WasRefused = "", append(inDoubt, machine.ID), uuid.NewString(), true
+	c.Eventually(c.driver().Delete).WithArguments(c.t.Context(), machine).Should(BeTrue())
+	c.Expect(c.sim.Instances("late")).To(BeEmpty())
 }
 
 func awsUnusableKey(c *awsCase) {

@@ -46,6 +46,11 @@ func awsFilters(c *awsCase) {
 	c.Expect(c.resolve(heir)).NotTo(BeNil())
 	c.Expect(heir.Spec.AWS.SecurityGroupIDs).To(Equal([]string{c.sim.SecurityGroup, *group.GroupId}), "it is added to the worker's")
 	c.expectRefusal(c.with(`additionalSecurityGroups: [{filters: [{name: group-name, values: [absent]}]}]`), cloud.InvalidSpec, `additionalSecurityGroups\[0\]: .*match no`)
+	const stale = `securityGroupIDs: [], securityGroups: [{filters: [{name: group-name, values: [absent]}]}`
+	imported := c.with(stale + `, {filters: [{name: group-name, values: [nodes]}]}]`)
+	c.Expect(c.resolve(imported)).NotTo(BeNil())
+	c.Expect(imported).To(And(HaveField("Spec.AWS.SecurityGroupIDs", ConsistOf(c.sim.SecurityGroup)), HaveField("Unchecked", ContainElement(ContainSubstring("securityGroups[0]")))))
+	c.expectRefusal(c.with(stale+"]"), cloud.InvalidSpec, "securityGroups: .*match no")
 	c.expectRefusal(c.with(`subnetID: "", subnet: {filters: [{name: "tag:tier", values: [absent]}]}`), cloud.InvalidSpec, "match no subnet")
 	c.remove(machine)
 }
@@ -139,6 +144,8 @@ func awsStock(c *awsCase) {
 		defer c.remove(machine)
 	}
 	c.expectTurnedDown(spot, cloud.NoCapacity)
+	defer c.sim.Inject(simcloud.Disallowing("m5.large"))()
+	c.expectTurnedDown("instanceType: m5.large", cloud.CredentialsRejected)
 }
 
 func awsQuota(c *awsCase) {

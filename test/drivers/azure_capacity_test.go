@@ -84,6 +84,26 @@ func TestAzureListsOnlyCandidatesThatTheSubscriptionCanHave(t *testing.T) {
 	r.Expect(candidatesOf(t.Context(), drivers, r.with("").machine, infrav1.Fallback{Sizes: []string{armsim.NVMeSize}})).Error().To(azureError(cloud.InvalidSpec, "spec.fallback: with "+armsim.NVMeSize))
 }
 
+func TestAzurePassesOverAFirstChoiceThatIsOutOfReach(t *testing.T) {
+	r := azureStart(t)
+	drivers, closed := cloud.Drivers{Azure: r.driver()}, "vmSize: "+armsim.ClosedSize
+	r.Expect(candidatesOf(t.Context(), drivers, r.with(closed).machine, infrav1.Fallback{Sizes: []string{armsim.Size}})).To(Equal("[" + armsim.Size + "]"))
+	r.Expect(r.machine.OutOfReach).To(ConsistOf(ContainSubstring("the first choice cannot be used")))
+	r.Eventually(r.provision).Should(HaveField("State", cloud.Running))
+	r.Expect(candidatesOf(t.Context(), drivers, r.with(closed).machine, infrav1.Fallback{Zones: []string{"1"}})).Error().To(azureError(cloud.InvalidSpec, "cannot have it"))
+	r.Expect(candidatesOf(t.Context(), drivers, r.with(closed).machine, infrav1.Fallback{Sizes: []string{"Standard_B2s"}})).Error().To(azureError(cloud.InvalidSpec, "no smaller size"))
+}
+
+func TestAzureTurnsDownALowPriceAndAForbiddenSize(t *testing.T) {
+	r := azureStart(t)
+	r.arm.Inject(simcloud.Disallowing("Standard_D4s_v5"))
+	for fields, kind := range map[string]cloud.ErrorKind{`spot: {maxPrice: "0.001"}`: cloud.NoCapacity, "vmSize: Standard_D4s_v5": cloud.InvalidSpec} {
+		r.Expect(r.with(fields).resolve()).NotTo(BeNil())
+		r.Eventually(func() error { _, err := r.provision(); return err }).Should(And(azureError(kind, ""), Satisfy(cloud.IsTurnedDown)))
+		r.remove()
+	}
+}
+
 func TestAzureTellsQuotasAndTurnsDownWhatIsShort(t *testing.T) {
 	r := azureStart(t)
 	r.arm.LimitQuota(simcloud.OnDemand, 4)

@@ -74,3 +74,14 @@ func TestVSphereSpreadsAGroupAndLeavesNoModule(t *testing.T) {
 	}
 	g.Expect(modules.ListModules(ctx)).To(BeEmpty())
 }
+
+func TestVSphereWithoutModulesRefusesAGroupAndStillDeletes(t *testing.T) {
+	t.Parallel()
+	g, v, machine := vsphereStart(t)
+	machine.Spec.VSphere.AntiAffinityGroup = "a"
+	g.Expect(vsphereResolve(t.Context(), machine)).NotTo(BeNil())
+	vsphereRun(t, v, machine, cloud.Boot{})
+	v.Inject(vcenter.Version67)
+	g.Expect(vsphereResolve(t.Context(), machine)).Error().To(vsphereError(cloud.InvalidSpec, "needs vCenter 7, and this one is 6.7.0"))
+	g.Eventually((&vsphere.Driver{}).Delete).WithArguments(t.Context(), machine).Should(BeTrue())
+}

@@ -55,16 +55,18 @@ func (p *poolCheck) countQuota(ctx context.Context) error {
 		p.say(Skipped, "not checked: vSphere has no quota; see the limits of the resource pool")
 		return nil
 	}
-	tally := &tally{poolCheck: p, accountant: accountant, own: map[account]int64{}, taken: map[account]int64{}}
-	if err := tally.addOwn(ctx); err != nil {
+	first := cloud.CandidateOf(&p.machine.Spec, "")
+	candidates := append([]cloud.Candidate{first}, p.machine.Candidates...)
+	tally := &tally{poolCheck: p, accountant: accountant, taken: map[account]int64{}}
+	if err := tally.addOwn(ctx, candidates); err != nil {
 		p.say(Skipped, "not checked: %v", err)
 		return nil
 	}
 	defer tally.settle()
 	needed, why := demand(p.deployment)
-	left, first := needed, cloud.CandidateOf(&p.machine.Spec, "")
+	left := needed
 	var tried, limits []string
-	for _, candidate := range append([]cloud.Candidate{first}, p.machine.Candidates...) {
+	for _, candidate := range candidates {
 		// A quota is a region's.
 		if candidate.Zone = ""; slices.Contains(tried, candidate.String()) || (left == 0 && len(tried) > 0) {
 			continue
@@ -88,33 +90,75 @@ type tally struct {
 	*poolCheck
 
 	accountant cloud.Accountant
-	// own has the vCPUs of the pool's VMs, which are in the cloud's count already.
-	own   map[account]int64
+	// own has the pool's VMs that are in the cloud's count, and that no claim has stood in for yet.
+	own []ownVM
+	// taken is what the pool adds to that count.
 	taken map[account]int64
 }
 
-func (t *tally) addOwn(ctx context.Context) error {
+type ownVM struct {
+	vCPUs map[account]int64
+	// kind is its size and market, if the pool still asks for those.
+	kind string
+}
+
+func kindOf(candidate cloud.Candidate) string {
+	candidate.Zone = ""
+	return candidate.String()
+}
+
+func (t *tally) addOwn(ctx context.Context, candidates []cloud.Candidate) error {
 	var machines infrav1.WindowsMachineList
 	labels := client.MatchingLabels{clusterv1.ClusterNameLabel: t.deployment.Spec.ClusterName, clusterv1.MachineDeploymentNameLabel: format.MustFormatValue(t.deployment.Name)}
 	if err := t.Management.List(ctx, &machines, client.InNamespace(t.deployment.Namespace), labels); err != nil {
 		return err
 	}
 	for i := range machines.Items {
-		attempt := cloud.AttemptOf(&machines.Items[i])
-		if attempt == nil || machines.Items[i].Spec.ProviderID == "" || cloud.PlaceOf(&attempt.Spec) != cloud.PlaceOf(&t.machine.Spec) {
+		machine, err := t.counted(ctx, &machines.Items[i])
+		if err != nil {
+			return err
+		} else if machine == nil {
 			continue
 		}
-		machine := *t.machine
-		machine.Spec = attempt.Spec
-		quotas, err := t.accountant.Quotas(ctx, &machine)
+		quotas, err := t.accountant.Quotas(ctx, machine)
 		if err != nil && !errors.Is(err, cloud.ErrReserved) {
 			return err
 		}
+		vm := ownVM{vCPUs: map[account]int64{}}
 		for _, quota := range quotas {
-			t.own[accountOf(&machine.Spec, quota.Name)] += quota.PerVM
+			vm.vCPUs[accountOf(&machine.Spec, quota.Name)] = quota.PerVM
 		}
+		if kind := kindOf(cloud.CandidateOf(&machine.Spec, "")); slices.ContainsFunc(candidates, func(c cloud.Candidate) bool { return kindOf(c) == kind }) {
+			vm.kind = kind
+		}
+		t.own = append(t.own, vm)
 	}
 	return nil
+}
+
+// counted returns nil unless the pool's credentials see a VM for the object that takes from a quota. Only the cloud
+// knows: a VM starts before it has a provider ID, and another identity may lead to the same account.
+func (t *tally) counted(ctx context.Context, object *infrav1.WindowsMachine) (*cloud.Machine, error) {
+	attempt := cloud.AttemptOf(object)
+	if attempt == nil || cloud.PlaceOf(&attempt.Spec).Cloud != cloud.PlaceOf(&t.machine.Spec).Cloud {
+		return nil, nil
+	}
+	machine := *t.machine
+	machine.ID, machine.Name, machine.Home, machine.Spec = attempt.ID, attempt.Name, attempt.Home, attempt.Spec
+	machine.Spec.IdentityRef, machine.Spec.ProviderID, machine.HasAddresses = t.machine.Spec.IdentityRef, object.Spec.ProviderID, object.Spec.ProviderID != ""
+	if accountOf(&machine.Spec, "") != accountOf(&t.machine.Spec, "") {
+		return nil, nil
+	}
+	switch vm, err := t.Drivers.For(&machine.Spec).Get(ctx, &machine); {
+	case cloud.KindOf(err) == cloud.WrongAccount:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	// Azure counts a VM that is stopped, and EC2 does not.
+	case vm.State == cloud.Gone, vm.State == cloud.Stopped && machine.Spec.AWS != nil:
+		return nil, nil
+	}
+	return &machine, nil
 }
 
 // settle leaves later pools only what this one adds to the cloud's count.
@@ -123,11 +167,12 @@ func (t *tally) settle() {
 		t.claimed = map[account]int64{}
 	}
 	for key, taken := range t.taken {
-		t.claimed[key] += max(taken-t.own[key], 0)
+		t.claimed[key] += taken
 	}
 }
 
-// claim takes what some VMs need, or as many of them as fit. It tells of the tightest quota.
+// claim takes what some VMs need, or as many of them as fit. It tells of the tightest quota. A VM that takes the place
+// of one of the pool's own needs only what it has more. What it has less is not free, since the old one runs in the surge.
 func (t *tally) claim(ctx context.Context, candidate cloud.Candidate, vms int64) (taken int64, limit string, _ error) {
 	machine := *t.machine
 	machine.Spec = *machine.Spec.DeepCopy()
@@ -136,17 +181,31 @@ func (t *tally) claim(ctx context.Context, candidate cloud.Candidate, vms int64)
 	if err != nil {
 		return 0, "", err
 	}
+	key := func(quota cloud.Quota) account { return accountOf(&machine.Spec, quota.Name) }
+	free := func(quota cloud.Quota) int64 {
+		return quota.Limit - quota.Used - t.claimed[key(quota)] - t.taken[key(quota)]
+	}
+	t.own = slices.DeleteFunc(t.own, func(old ownVM) bool {
+		more := func(quota cloud.Quota) int64 { return max(quota.PerVM-old.vCPUs[key(quota)], 0) }
+		if taken == vms || (old.kind != "" && old.kind != kindOf(candidate)) || slices.ContainsFunc(quotas, func(q cloud.Quota) bool { return more(q) > free(q) }) {
+			return false
+		}
+		for _, quota := range quotas {
+			t.taken[key(quota)] += more(quota)
+		}
+		taken++
+		return true
+	})
 	room := int64(math.MaxInt64)
 	for _, quota := range quotas {
-		key := accountOf(&machine.Spec, quota.Name)
-		free := max(quota.Limit-max(quota.Used-t.own[key], 0)-t.claimed[key]-t.taken[key], 0)
-		if fit := free / max(quota.PerVM, 1); fit < room {
-			room, limit = fit, fmt.Sprintf("%q leaves it %d of %d vCPUs, and each %v takes %d", quota.Name, free, quota.Limit, candidate, quota.PerVM)
+		left := max(free(quota), 0)
+		if fit := left / max(quota.PerVM, 1); fit < room {
+			room, limit = fit, fmt.Sprintf("%q leaves it %d of %d vCPUs, and each %v takes %d", quota.Name, left+taken*quota.PerVM, quota.Limit, candidate, quota.PerVM)
 		}
 	}
-	taken = min(vms, room)
+	added := min(vms-taken, room)
 	for _, quota := range quotas {
-		t.taken[accountOf(&machine.Spec, quota.Name)] += taken * quota.PerVM
+		t.taken[key(quota)] += added * quota.PerVM
 	}
-	return taken, limit, nil
+	return taken + added, limit, nil
 }

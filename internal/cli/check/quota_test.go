@@ -32,6 +32,58 @@ func (a account20) Quotas(_ context.Context, machine *cloud.Machine) ([]cloud.Qu
 	return []cloud.Quota{{Name: "standard", Limit: 20, Used: 8, PerVM: 2}}, a.err
 }
 
+func (account20) Get(context.Context, *cloud.Machine) (*cloud.VM, error) {
+	return &cloud.VM{State: cloud.Running}, nil
+}
+
+// tenRunning has 40 vCPUs in use, which are ten VMs of the size xlarge.
+type tenRunning struct {
+	*fake.Driver
+
+	limit int64
+	vm    cloud.VM
+	err   error
+}
+
+func (a tenRunning) Quotas(_ context.Context, machine *cloud.Machine) ([]cloud.Quota, error) {
+	return []cloud.Quota{{Name: "standard", Limit: a.limit, Used: 40, PerVM: map[string]int64{"large": 2, "xlarge": 4, "2xlarge": 8}[machine.Spec.AWS.InstanceType]}}, nil
+}
+
+func (a tenRunning) Get(context.Context, *cloud.Machine) (*cloud.VM, error) { return &a.vm, a.err }
+
+// The pool's Machines have no provider IDs yet, and another identity than its template.
+func TestOwnVMsCountAsTheCloudSeesThemAndRunDuringTheSurge(t *testing.T) {
+	for _, c := range []struct {
+		size  string
+		cloud tenRunning
+		want  Outcome
+	}{
+		{"large", tenRunning{limit: 40}, Fail}, {"large", tenRunning{limit: 42}, Pass},
+		{"xlarge", tenRunning{limit: 43}, Fail}, {"xlarge", tenRunning{limit: 44}, Pass},
+		{"2xlarge", tenRunning{limit: 87}, Fail}, {"2xlarge", tenRunning{limit: 88}, Pass},
+		{"xlarge", tenRunning{limit: 44, vm: cloud.VM{State: cloud.Gone}}, Fail},
+		{"xlarge", tenRunning{limit: 44, vm: cloud.VM{State: cloud.Stopped}}, Fail},
+		{"xlarge", tenRunning{limit: 44, err: cloud.WrongAccount.Errorf("elsewhere")}, Fail},
+	} {
+		g, scheme := NewWithT(t), runtime.NewScheme()
+		g.Expect(infrav1.AddToScheme(scheme)).To(Succeed())
+		builder := fakeclient.NewClientBuilder().WithScheme(scheme)
+		for range 10 {
+			own := &infrav1.WindowsMachine{Spec: infrav1.WindowsMachineSpec{AWS: &infrav1.AWSMachine{InstanceType: "xlarge"}}, ObjectMeta: metav1.ObjectMeta{
+				Name: uuid.NewString(), Labels: map[string]string{clusterv1.ClusterNameLabel: "", clusterv1.MachineDeploymentNameLabel: "win"},
+			}}
+			g.Expect(cloud.Attempt{ID: own.Name, Spec: own.Spec}.WriteTo(own)).To(Succeed())
+			builder.WithObjects(own)
+		}
+		p := &poolCheck{Checker: &Checker{Management: builder.Build(), Drivers: &cloud.Drivers{AWS: c.cloud}}, passed: map[string]bool{}, machine: &cloud.Machine{
+			Spec: infrav1.WindowsMachineSpec{IdentityRef: infrav1.IdentityReference{Name: "new"}, AWS: &infrav1.AWSMachine{InstanceType: c.size}},
+		}}
+		g.Expect(yaml.Unmarshal([]byte("{metadata: {name: win}, spec: {replicas: 10}}"), &p.deployment)).To(Succeed())
+		g.Expect(p.countQuota(t.Context())).To(Succeed())
+		g.Expect(p.Results).To(ConsistOf(HaveField("Outcome", c.want)), "%+v", c)
+	}
+}
+
 func TestQuotaMustCoverReplicasSurgeAndTheAutoscalersMaximum(t *testing.T) {
 	const (
 		maximum = "metadata: {annotations: {" + clusterv1.AutoscalerMaxSizeAnnotation + ": '8'}}\n"

@@ -29,26 +29,39 @@ func (g nodeGroup) addFallbackSize(source *value) {
 	}
 }
 
-var instanceType = regexp.MustCompile(`^([a-z]+)\d[\w-]*\.(?:(\d{0,3})xlarge|(\w+))$`)
+var (
+	// regularType has the x86 families whose CPUs, memory and addresses go by class and size. Older ones have less of
+	// them, and generation 8 has more addresses.
+	regularType = regexp.MustCompile(`^(([cmr])([4-8])[abdin]*(?:-flex)?)\.(?:large|(\d{0,3})(x)large)$`)
+	burstType   = regexp.MustCompile(`^t(2|3|3a)\.(\w+)$`)
+)
 
-// isAtLeast goes by the names. Of the classes c, m and r, each has twice the memory of the one before.
+// isAtLeast is true only if the names show it. Of the classes c, m and r, each has twice the memory of the one before.
 func isAtLeast(size, first string) bool {
-	a, b := instanceType.FindStringSubmatch(size), instanceType.FindStringSubmatch(first)
+	if a, b := burstType.FindStringSubmatch(size), burstType.FindStringSubmatch(first); a != nil && b != nil {
+		return a[1] != "2" && a[2] == b[2]
+	}
+	a, b := regularType.FindStringSubmatch(size), regularType.FindStringSubmatch(first)
 	if a == nil || b == nil {
 		return false
 	}
-	const classes = " c m r "
-	classA, classB := strings.Index(classes, " "+a[1]+" "), strings.Index(classes, " "+b[1]+" ")
-	if classA < 0 || classB < 0 {
-		// In other classes a larger size may have other GPUs.
-		return a[1] == b[1] && a[2] == b[2] && a[3] == b[3]
-	}
+	const family, class, generation = 1, 2, 3
 	halves := func(parts []string) int {
-		if parts[3] != "" {
-			return map[string]int{"large": 1}[parts[3]]
+		if parts[5] == "" {
+			return 1
 		}
-		multiple, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
+		multiple, _ := strconv.Atoi(cmp.Or(parts[4], "1"))
 		return 2 * multiple
 	}
-	return classA >= classB && halves(b) > 0 && halves(a) >= halves(b)
+	switch {
+	case halves(a) < halves(b):
+		return false
+	case a[family] == b[family]:
+		return true
+	// A c5n has more memory than its class, and a c4.8xlarge more CPUs than its size.
+	case a[generation] == "4", b[generation] == "8", b[family] == "c5n" && a[class] == "c", first == "c4.8xlarge":
+		return false
+	default:
+		return strings.Index("cmr", a[class]) >= strings.Index("cmr", b[class])
+	}
 }

@@ -114,10 +114,16 @@ func (g nodeGroup) convertSpot() {
 	}
 }
 
+// eksctlIO1IOPS is eksctl's DefaultNodeVolumeIO1IOPS.
+const eksctlIO1IOPS = 100
+
 func eksctlVolume(source *value) infrav1.AWSVolume {
 	source.get("volumeEncrypted").given(true, alwaysEncrypted)
 	volume := volumeOf(source.get("volumeType"), source.get("volumeIOPS"), source.get("volumeThroughput"))
 	volume.SizeGiB, volume.KMSKeyID = cmp.Or(source.get("volumeSize").count(0), eksctlVolumeGiB), source.get("volumeKmsKeyID").text()
+	if volume.Type == "io1" {
+		volume.IOPS = cmp.Or(volume.IOPS, eksctlIO1IOPS)
+	}
 	return volume
 }
 

@@ -20,12 +20,17 @@ func TestCompanySettingsAreCarriedOver(t *testing.T) {
 		{text: group("instanceTypes: [m5.xlarge, m5.large]"), says: `instanceTypes\[1\]: not carried over: it may be smaller than m5.xlarge`},
 		{text: group("instanceTypes: [m5.large, c5.large]"), says: `instanceTypes\[1\]: not carried over: it may be smaller`},
 		{text: group("instanceTypes: [t3.large, t3a.large, t3.medium]"), pool: `sizes:\s+- t3a.large\n`, says: `instanceTypes\[2\]: not carried over`},
+		{text: group("instanceTypes: [r5.large, r4.large]"), says: `instanceTypes\[1\]: not carried over`},
+		{text: group("instanceTypes: [c5n.large, c5.large, m5.large]"), pool: `sizes:\s+- m5.large\n`, says: `instanceTypes\[1\]: not carried over`},
+		{text: group("instanceTypes: [m5.large, m6g.large]"), says: `instanceTypes\[1\]: not carried over`},
+		{text: group("instanceTypes: [i3en.large, i3.large]"), says: `instanceTypes\[1\]: not carried over`},
+		{text: group("volumeType: io1"), pool: `iops: 100\s`},
 		{text: group("volumeType: gp3", "volumeIOPS: 3000", "volumeThroughput: 125"), pool: `rootVolume:\s+sizeGiB: 80\n$`},
 		{text: group("volumeIOPS: 4000", "volumeThroughput: 500"), pool: `iops: 4000\s+sizeGiB: 80\s+throughput: 500`},
 		{text: group("volumeType: gp2", "volumeIOPS: 4000"), pool: `type: gp2`, says: `volumeIOPS: not carried over: only gp3`},
 		{text: group("capacityReservation: {capacityReservationTarget: {capacityReservationID: cr-01}}"), pool: `capacityReservationId: cr-01`},
 		{text: group("capacityReservation: {capacityReservationPreference: none}", "placement: {groupName: a}"), pool: `(?s)Preference: None.*placementGroupName: a`},
-		{text: aws("securityGroups: [{id: sg-01}, {filters: [{name: a, values: [b]}]}]"), pool: `(?s)securityGroupIDs:\s+- sg-01\s+securityGroups:\s+- filters:\s+- name: a`},
+		{text: aws("securityGroups: [{id: sg-01}, {filters: [{name: a, values: [b]}]}]"), pool: `(?s)securityGroupIDs:\s+- sg-01\s+securityGroups:\s+- filters:\s+- name: a`, says: `securityGroups: a filter that matches no group`},
 		{text: aws("placement: {tenancy: host, host: {affinity: DedicatedHost, dedicatedHost: {id: h-01}}}"), pool: `(?s)hostAffinity: host\s+hostID: h-01.*tenancy: host`},
 		{text: aws("capacityReservationId: cr-01, placementGroupName: a, placementGroupPartition: 2"), pool: `(?s)cr-01.*placementGroupName: a\s+placementGroupPartition: 2`},
 		{text: aws("blockDevices: [{ebs: {iops: 4000, throughputMib: 250}}]"), pool: `iops: 4000\s+throughput: 250`},
@@ -50,6 +55,6 @@ func TestCompanySettingsAreCarriedOver(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred(), c.text)
 		g.Expect(got.machine("win")).To(MatchRegexp(c.pool), c.text)
 		g.Expect(got.notes).To(MatchRegexp(c.says), c.text)
-		g.Expect(got.dropped()).To(HaveLen(min(len(c.says), 1)), c.text)
+		g.Expect(got.dropped()).To(HaveLen(strings.Count(c.says, "not carried over")), c.text)
 	}
 }

@@ -66,6 +66,9 @@ func (m machineSet) convertAWSNetwork() {
 			vm.SecurityGroups = append(vm.SecurityGroups, infrav1.AWSResourceReference{Filters: filtersOf(group)})
 		}
 	}
+	if len(vm.SecurityGroups) > 0 {
+		groups.note("a filter that matches no group is passed over, and with no group at all no VM is made; capw check names each such filter")
+	}
 }
 
 func filtersOf(reference *value) (filters []infrav1.AWSFilter) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,6 +60,11 @@ func (pl *Planner) planOne(ctx context.Context, r *Request) (p *Pool, err error)
 	}
 	if zone.IsList(p.FailureDomain, bootstrapv1.Platform(cloud.PlaceOf(&p.Machine).Cloud)) {
 		return nil, fmt.Errorf("--failure-domain: %q is not one zone's name; put commas between zones, and nothing else", p.FailureDomain)
+	}
+	pl.fitFallback(p)
+	// The flag takes the place of a copy's filters, unless other zones still need them.
+	if vm := p.Machine.AWS; vm != nil && r.VM.Subnet != "" && !hasOtherZones(&p.Machine) {
+		vm.Subnet = nil
 	}
 	if pl.Drivers != nil {
 		pl.Progress("Asking the cloud for placement")
@@ -170,9 +176,12 @@ func (pl *Planner) place(ctx context.Context, cluster *clusterv1.Cluster, p *Poo
 	machine := &cloud.Machine{
 		Namespace: p.Namespace, Cluster: p.ClusterName, Name: p.Name, Spec: *p.Machine.DeepCopy(), FailureDomain: p.FailureDomain, KubernetesVersion: p.Version,
 	}
-	switch _, err := pl.finder().Preview(ctx, *pl.Drivers, cluster, machine); {
+	_, err := pl.finder().Preview(ctx, *pl.Drivers, cluster, machine)
+	// A new pool does not start on its fallback.
+	switch err = cmp.Or(err, machine.PassedOver); {
 	case errors.Is(err, cloud.ErrManagerIdentity):
-		return fmt.Errorf("the Secret %s builds on the manager's identity; pass --own-identity to ask the cloud with yours, or --skip-placement", p.Machine.IdentityRef.Name)
+		return fmt.Errorf("the %s %s builds on the manager's identity; pass --own-identity to ask the cloud with yours, or --skip-placement",
+			cmp.Or(p.Machine.IdentityRef.Kind, "Secret"), p.Machine.IdentityRef.Name)
 	case cloud.KindOf(err) == cloud.InvalidSpec && p.Machine.AWS != nil && p.FailureDomain != "" && strings.Contains(err.Error(), "subnet"):
 		return fmt.Errorf("%w. --subnet-id takes a subnet for each zone, in the order of --failure-domain", err)
 	case cloud.KindOf(err) == cloud.InvalidSpec:
@@ -181,10 +190,46 @@ func (pl *Planner) place(ctx context.Context, cluster *clusterv1.Cluster, p *Poo
 		return fmt.Errorf("%s: %w", cloud.KindOf(err), err)
 	}
 	if p.Machine.AWS != nil {
-		machine.Spec.AWS.Image = p.Machine.AWS.Image
+		keepLookUps(machine.Spec.AWS, &p.Machine)
 	} else if p.Machine.Azure != nil {
 		machine.Spec.Azure.Image = p.Machine.Azure.Image
 	}
 	p.Machine = machine.Spec
 	return nil
+}
+
+// keepLookUps takes out of a resolved VM the answers that each Machine is to look up for itself.
+func keepLookUps(resolved *infrav1.AWSMachine, spec *infrav1.WindowsMachineSpec) {
+	asked := spec.AWS
+	resolved.Image = asked.Image
+	if asked.Subnet != nil {
+		resolved.SubnetID = asked.SubnetID
+	}
+	// Whether an instance needs a public address goes by its subnet.
+	if asked.Subnet != nil || hasOtherZones(spec) {
+		resolved.PublicIP = asked.PublicIP
+	}
+	if len(asked.SecurityGroups)+len(asked.AdditionalSecurityGroups) > 0 {
+		resolved.SecurityGroupIDs = asked.SecurityGroupIDs
+	}
+}
+
+func hasOtherZones(spec *infrav1.WindowsMachineSpec) bool {
+	return spec.Fallback != nil && len(spec.Fallback.Zones) > 0
+}
+
+// fitFallback removes from a copy's fallback what the flags have ruled out.
+func (pl *Planner) fitFallback(p *Pool) {
+	fallback, first := p.Machine.Fallback, cloud.CandidateOf(&p.Machine, "")
+	if fallback == nil {
+		return
+	}
+	if p.FailureDomain != "" && len(fallback.Zones) > 0 {
+		fallback.Zones = nil
+		pl.Warn("fallback.zones is not copied, since a Machine with a failure domain stays in it")
+	}
+	fallback.Sizes = slices.DeleteFunc(fallback.Sizes, func(size string) bool { return strings.EqualFold(size, first.Size) })
+	if fallback.OnDemand = fallback.OnDemand && first.Spot != nil; !fallback.OnDemand && len(fallback.Sizes)+len(fallback.Zones) == 0 {
+		p.Machine.Fallback = nil
+	}
 }

@@ -77,6 +77,9 @@ type resolver struct{ cloud.Driver }
 func (resolver) Resolve(_ context.Context, machine *cloud.Machine, _ cloud.Sources) (*cloud.Capacity, error) {
 	if vm := machine.Spec.AWS; vm != nil {
 		vm.Image, vm.SubnetID = infrav1.AWSImage{ID: "ami-1"}, cmp.Or(vm.SubnetID, "subnet-found")
+		if len(vm.SecurityGroups) > 0 {
+			vm.SecurityGroupIDs = append(vm.SecurityGroupIDs, "sg-0f")
+		}
 	}
 	return &cloud.Capacity{}, nil
 }
@@ -134,6 +137,28 @@ func TestACopyInAnotherZoneKeepsItsTaintsAndLeavesItsSubnet(t *testing.T) {
 	p, _, err := plan(t, pool.Request{Like: "win", FailureDomain: "b"}, "failureDomain: a", "taints: [{key: team, effect: NoSchedule, propagation: Always}]")
 	NewWithT(t).Expect(p, err).To(HaveField("Machine.AWS.SubnetID", Not(Equal("subnet-a"))))
 	NewWithT(t).Expect(pool.YAML(p.Objects()...)).To(ContainSubstring("propagation: Always"))
+}
+
+const byTag = "subnet: {filters: [{name: a, values: [b]}]}, securityGroups: [{filters: [{name: a, values: [b]}]}], additionalSecurityGroups: [{id: sg-01}]"
+
+func TestFiltersStayFilters(t *testing.T) {
+	g := NewWithT(t)
+	for _, r := range []pool.Request{{Like: "win", FailureDomain: "a,b"}, {VM: pool.VM{Secret: "login"}}} {
+		pools, _, err := planAll(t, r, "subnetID: subnet-a", byTag)
+		g.Expect(pools, err).To(HaveEach(HaveField("Machine.AWS", And(
+			HaveField("SubnetID", ""), HaveField("SecurityGroupIDs", BeEmpty()),
+			HaveField("Subnet", Not(BeNil())), HaveField("SecurityGroups", HaveLen(1)), HaveField("AdditionalSecurityGroups", HaveLen(1)),
+		))))
+	}
+	p, _, err := plan(t, pool.Request{Like: "win", VM: pool.VM{Subnet: "subnet-b"}}, "subnetID: subnet-a", byTag)
+	g.Expect(p, err).To(And(HaveField("Machine.AWS.SubnetID", "subnet-b"), HaveField("Machine.AWS.Subnet", BeNil())))
+}
+
+func TestACopysFallbackFitsItsFlags(t *testing.T) {
+	request := pool.Request{Like: "win", FailureDomain: "a,b", VM: pool.VM{Spot: new(false), InstanceType: "m5.xlarge"}}
+	pools, warnings, err := planAll(t, request, "subnetID: subnet-a", byTag+", spot: {}", "aws: {", "fallback: {sizes: [m5.xlarge, m6i.xlarge], zones: [eu-west-1b], onDemand: true}, aws: {")
+	NewWithT(t).Expect(pools, err).To(HaveEach(HaveField("Machine.Fallback", Equal(&infrav1.Fallback{Sizes: []string{"m6i.xlarge"}}))))
+	NewWithT(t).Expect(warnings).To(ContainElement(ContainSubstring("fallback.zones is not copied")))
 }
 
 func TestFlagsChangeTheCopy(t *testing.T) {

@@ -46,6 +46,7 @@ func placeBeside(p *Pool, sibling *infrav1.WindowsMachineSpec) {
 	case spec.AWS != nil:
 		to, from := spec.AWS, sibling.AWS
 		to.Region, to.SubnetID, to.SecurityGroupIDs, to.InstanceProfile = from.Region, from.SubnetID, from.SecurityGroupIDs, from.InstanceProfile
+		to.Subnet, to.SecurityGroups, to.AdditionalSecurityGroups = from.Subnet, from.SecurityGroups, from.AdditionalSecurityGroups
 	case spec.Azure != nil:
 		to, from := spec.Azure, sibling.Azure
 		to.Environment, to.SubscriptionID, to.ResourceGroup, to.Location = from.Environment, from.SubscriptionID, from.ResourceGroup, from.Location

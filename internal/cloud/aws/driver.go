@@ -4,6 +4,7 @@ package aws
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -40,12 +41,15 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 	if !isLaunched {
 		// The listing may be old. ClientToken covers what it lacks.
 		all, err := a.listAll(ctx, machine.ListingAge())
+		if err == nil {
+			_, err = a.terminateLate(ctx, machine, all)
+		}
 		if err != nil {
 			return nil, markRefusal(machine, err)
 		}
 		if all[machine.ID] == nil {
 			if err := a.launch(ctx, machine, boot.UserData); err != nil {
-				return nil, cloud.TurnDown(markRefusal(machine, err))
+				return nil, turnDown(machine, err)
 			}
 			a.starting.Store(machine.ID, time.Now())
 			return pending, nil
@@ -75,6 +79,15 @@ func (d *Driver) Provision(ctx context.Context, machine *cloud.Machine, boot clo
 		}
 	}
 	return vm, err
+}
+
+// turnDown takes a launch's error. A policy may forbid one type, zone or market, and allow the next.
+func turnDown(machine *cloud.Machine, err error) error {
+	marked := markRefusal(machine, err)
+	if known, ok := errors.AsType[*cloud.Error](marked); ok && Code(err) == "UnauthorizedOperation" {
+		known.TurnedDown = true
+	}
+	return cloud.TurnDown(marked)
 }
 
 // whyEnded calls an ID spent only if its instance never ran, and is wholly gone.
@@ -110,11 +123,8 @@ func (d *Driver) Get(ctx context.Context, machine *cloud.Machine) (vm *cloud.VM,
 	if err != nil {
 		return nil, err
 	}
-	// An instance that showed only after its ID was given up must not run beside this one.
-	if late := all[machine.Replaces]; machine.Replaces != "" && late != nil && late.State.Name != types.InstanceStateNameTerminated {
-		if err := a.terminate(ctx, late); err != nil {
-			return nil, err
-		}
+	if _, err := a.terminateLate(ctx, machine, all); err != nil {
+		return nil, err
 	}
 	if instance := all[machine.ID]; instance != nil && instance.State.Name != types.InstanceStateNamePending {
 		return a.describe(instance), nil
@@ -141,6 +151,10 @@ func (d *Driver) Delete(ctx context.Context, machine *cloud.Machine) (gone bool,
 	if err != nil {
 		return false, err
 	}
+	lateAreGone, err := a.removeLate(ctx, machine)
+	if err != nil {
+		return false, err
+	}
 	instance, err := a.find(ctx, machine)
 	switch {
 	case err != nil:
@@ -150,9 +164,40 @@ func (d *Driver) Delete(ctx context.Context, machine *cloud.Machine) (gone bool,
 	case instance == nil || instance.State.Name == types.InstanceStateNameTerminated:
 		a.starting.Delete(machine.ID)
 		a.starting.Delete(machine.Replaces)
+		if !lateAreGone {
+			return false, nil
+		}
 		return a.releaseRDPGroup(ctx, machine)
 	}
 	return false, a.terminate(ctx, instance)
+}
+
+// removeLate is terminateLate with a listing that is not old.
+func (a *Account) removeLate(ctx context.Context, machine *cloud.Machine) (gone bool, _ error) {
+	if len(machine.InDoubt) == 0 {
+		return true, nil
+	}
+	instances, err := a.Instances(ctx, Filter("tag:"+cloud.IDTag, machine.InDoubt...))
+	if err != nil {
+		return false, err
+	}
+	found := listing{}
+	found.add(instances)
+	return a.terminateLate(ctx, machine, found)
+}
+
+// terminateLate ends the instances that showed only after their IDs were given up.
+func (a *Account) terminateLate(ctx context.Context, machine *cloud.Machine, listed listing) (gone bool, _ error) {
+	gone = true
+	for _, id := range machine.InDoubt {
+		if late := listed[id]; late != nil && late.State.Name != types.InstanceStateNameTerminated {
+			if err := a.terminate(ctx, late); err != nil {
+				return false, err
+			}
+			gone = false
+		}
+	}
+	return gone, nil
 }
 
 func (a *Account) terminate(ctx context.Context, instance *types.Instance) (err error) {

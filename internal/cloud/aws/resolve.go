@@ -63,7 +63,7 @@ func (d *Driver) Resolve(ctx context.Context, machine *cloud.Machine, sources cl
 		return capacity, err
 	}
 	capacity.Zone = aws.ToString(subnet.AvailabilityZone)
-	if err := a.selectGroups(ctx, spec, aws.ToString(subnet.VpcId)); err != nil {
+	if err := a.selectGroups(ctx, machine, aws.ToString(subnet.VpcId)); err != nil {
 		return capacity, err
 	}
 	if isEKS && spec.InstanceProfile == "" {

@@ -68,18 +68,22 @@ func (a *Account) selectSubnet(ctx context.Context, machine *cloud.Machine, work
 }
 
 // selectGroups adds to the spec's IDs the groups that its references stand for. Doing it again changes nothing.
-func (a *Account) selectGroups(ctx context.Context, spec *infrav1.AWSMachine, vpc string) error {
+// Like CAPA and OpenShift, it passes over a filter of securityGroups without a match: a group only ever allows traffic.
+func (a *Account) selectGroups(ctx context.Context, machine *cloud.Machine, vpc string) error {
+	spec := machine.Spec.AWS
 	for i, reference := range slices.Concat(spec.SecurityGroups, spec.AdditionalSecurityGroups) {
 		ids, err := a.groupsOf(ctx, reference, vpc)
-		if err != nil {
+		switch named := len(spec.SecurityGroups); {
+		case err != nil:
 			return err
-		}
-		if len(ids) == 0 {
-			field := fmt.Sprintf("spec.aws.securityGroups[%d]", i)
-			if i >= len(spec.SecurityGroups) {
-				field = fmt.Sprintf("spec.aws.additionalSecurityGroups[%d]", i-len(spec.SecurityGroups))
-			}
-			return cloud.InvalidSpec.At(field, "its filters match no security group in %s", vpc).Advise("correct or remove it")
+		case len(ids) > 0:
+		case i >= named:
+			return cloud.InvalidSpec.At(fmt.Sprintf("spec.aws.additionalSecurityGroups[%d]", i-named), "its filters match no security group in %s", vpc).Advise("correct or remove it")
+		// EC2 would use the VPC's default group.
+		case i == named-1 && len(spec.SecurityGroupIDs) == 0:
+			return cloud.InvalidSpec.At("spec.aws.securityGroups", "its filters match no security group in %s", vpc).Advise("correct or remove them")
+		default:
+			machine.Unchecked = append(machine.Unchecked, fmt.Sprintf("whether the node works without spec.aws.securityGroups[%d], whose filters match no security group in %s", i, vpc))
 		}
 		for _, id := range ids {
 			if !slices.Contains(spec.SecurityGroupIDs, id) {

@@ -75,9 +75,11 @@ func refusal(status int, code, message string) error {
 		kind = cloud.QuotaExceeded
 	case is("AllocationFailed", "Overconstrained", "SkuNotAvailable", "SubnetIsFull", "CapacityExceeded"):
 		kind = cloud.NoCapacity
+	case is("SpotPriceGreaterThanProvidedMaxPrice") || (is("OperationNotAllowed") && strings.Contains(strings.ToLower(message), "lower than the current spot price")):
+		kind = cloud.NoCapacity
 	case is("Image"):
 		kind = cloud.ImageUnavailable
-	case status == http.StatusBadRequest || is("ResourceGroupNotFound"):
+	case status == http.StatusBadRequest || is("ResourceGroupNotFound", "RequestDisallowedByPolicy"):
 		kind = cloud.InvalidSpec
 	}
 	return kind.Errorf("%s: %s", code, message)

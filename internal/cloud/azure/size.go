@@ -76,10 +76,10 @@ func (a *account) checkSize(ctx context.Context, machine *cloud.Machine) (*cloud
 	var why, fix string
 	switch zone := machine.FailureDomain; {
 	case size.restriction != "":
-		return nil, cloud.InvalidSpec.At(sizeField, "%s: this subscription cannot have it in %s (%s)", spec.VMSize, spec.Location, size.restriction).
+		return size.capacity(machine), cloud.InvalidSpec.At(sizeField, "%s: this subscription cannot have it in %s (%s)", spec.VMSize, spec.Location, size.restriction).
 			NotHere().Advise("choose another, such as a newer series")
 	case zone != "" && !slices.Contains(size.zones, zone):
-		return nil, cloud.InvalidSpec.At(sizeField, "%s: in %s this subscription can have it not in zone %s, only in %v", spec.VMSize, spec.Location, zone, size.zones).
+		return size.capacity(machine), cloud.InvalidSpec.At(sizeField, "%s: in %s this subscription can have it not in zone %s, only in %v", spec.VMSize, spec.Location, zone, size.zones).
 			NotHere().Advise("choose another size or failure domain")
 	case cmp.Or(size.capabilities["CpuArchitectureType"], "x64") != "x64":
 		why = cloud.NotForArm

@@ -20,6 +20,11 @@ type allowedNamespaces struct {
 	Selector *metav1.LabelSelector
 }
 
+func (a *allowedNamespaces) hasEntries() bool {
+	selector := ptr.Deref(a.Selector, metav1.LabelSelector{})
+	return len(a.List)+len(selector.MatchLabels)+len(selector.MatchExpressions) > 0
+}
+
 // allow follows the providers' code, where that and their comments differ. To all three, nil allows none and {} allows
 // all. To CAPA and CAPZ an empty list allows none. An empty selector allows all to CAPV, none to CAPZ, and to CAPA is
 // the same as no selector.

@@ -2,10 +2,13 @@ package identity
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,6 +28,8 @@ const (
 	// heldLabel lets those with a finalizer be listed.
 	heldLabel = "infrastructure.cluster.x-k8s.io/capw-identity"
 	moveLabel = "clusterctl.cluster.x-k8s.io/move"
+	// movedByUs is the value of heldLabel while moveLabel is ours to take back.
+	movedByUs = "moves"
 )
 
 var kinds = []string{infrav1.AWSStaticIdentity, infrav1.AWSRoleIdentity, infrav1.AWSControllerIdentity, infrav1.AzureIdentity, infrav1.VSphereIdentity}
@@ -46,20 +51,45 @@ func (g Guard) Hold(ctx context.Context, namespace string, ref infrav1.IdentityR
 	}
 	for _, object := range found.objects {
 		held = append(held, object.GetUID())
-		marks := labels.Set{heldLabel: ""}
-		// A move deletes what it takes along, so that is left to the owner of an identity that others may use.
-		if found.isExclusive && object.GetNamespace() == namespace {
-			marks[moveLabel] = ""
+		if !object.GetDeletionTimestamp().IsZero() {
+			continue
 		}
-		patch := lockedPatch(object)
-		if object.GetDeletionTimestamp().IsZero() && controllerutil.AddFinalizer(object, finalizerPrefix+namespace) {
-			object.SetLabels(labels.Merge(marks, object.GetLabels()))
+		before, patch := object.DeepCopyObject(), lockedPatch(object)
+		controllerutil.AddFinalizer(object, finalizerPrefix+namespace)
+		// A move deletes what it takes along, so that is left to the owner of an identity that others may use.
+		mark(object, found.isExclusive && object.GetNamespace() == namespace && len(holdersOf(object)) == 1)
+		// A move copies the Secret with the identity that owns it. CAPA sees to that only for its own clusters.
+		if _, isSecret := object.(*corev1.Secret); isSecret && found.secretOwner != nil && !isOwnedBy(object, found.secretOwner) {
+			if err := controllerutil.SetOwnerReference(found.secretOwner, object, g.Client.Scheme()); err != nil {
+				return nil, err
+			}
+		}
+		if !equality.Semantic.DeepEqual(before, object) {
 			if err := g.Client.Patch(ctx, object, patch); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return held, nil
+}
+
+func isOwnedBy(object, owner client.Object) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
+}
+
+// mark sets the labels of an object with a finalizer, and clears those of one without. A move label that is not ours stays.
+func mark(object client.Object, moves bool) {
+	marks := labels.Merge(nil, object.GetLabels())
+	if marks[heldLabel] == movedByUs {
+		delete(marks, moveLabel)
+	}
+	if marks[heldLabel] = ""; moves && !marks.Has(moveLabel) {
+		marks[heldLabel], marks[moveLabel] = movedByUs, ""
+	}
+	if len(holdersOf(object)) == 0 {
+		delete(marks, heldLabel)
+	}
+	object.SetLabels(marks)
 }
 
 // Keep holds the identities that a namespace needs, and lets go of all others.
@@ -79,9 +109,7 @@ func (g Guard) Keep(ctx context.Context, namespace string, needed []infrav1.Iden
 		if kept.Has(object.GetUID()) || !controllerutil.RemoveFinalizer(object, finalizerPrefix+namespace) {
 			continue
 		}
-		if len(holdersOf(object)) == 0 {
-			unstructured.RemoveNestedField(object.Object, "metadata", "labels", heldLabel)
-		}
+		mark(object, false)
 		if err := g.Client.Patch(ctx, object, patch); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -31,11 +31,15 @@ type Identity struct {
 	// Credentials has the keys of a Secret for the driver. Without a secret among them, the identity is the manager's.
 	Credentials map[string][]byte
 	Roles       []cloud.Role
+	// MayBorrow is false of an AWSClusterControllerIdentity that allows all namespaces, since CAPA makes that one unasked.
+	MayBorrow bool
 
 	// objects are the identity, its sources and its Secret.
 	objects []client.Object
 	// isExclusive is true of an identity that is in the namespace, and allows no other.
 	isExclusive bool
+	// secretOwner is the AWSClusterStaticIdentity among the objects, if there is one.
+	secretOwner client.Object
 }
 
 // object has the fields of all the kinds.
@@ -78,8 +82,10 @@ func (r *reader) follow(ctx context.Context, ref infrav1.IdentityReference) erro
 		return err
 	}
 	spec, home := found.Spec, found.Metadata.Annotations[SecretNamespaceAnnotation]
+	r.MayBorrow = r.MayBorrow || ref.Kind != infrav1.AWSControllerIdentity || spec.AllowedNamespaces.hasEntries()
 	switch ref.Kind {
 	case infrav1.AWSStaticIdentity:
+		r.secretOwner = r.objects[len(r.objects)-1]
 		return r.takeSecret(ctx, ref, client.ObjectKey{Namespace: cmp.Or(home, "capa-system"), Name: spec.SecretRef}, []string{"AccessKeyID", "SecretAccessKey"}, "SessionToken")
 	case infrav1.AWSRoleIdentity:
 		r.Roles = slices.Insert(r.Roles, 0, cloud.Role{

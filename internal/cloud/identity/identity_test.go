@@ -141,3 +141,46 @@ func TestOnlyANamespacesOwnIdentityIsMarkedToMove(t *testing.T) {
 		g.Expect(isMarked).To(Equal(moves), allowed)
 	}
 }
+
+func TestOurMoveLabelGoesWhenOthersAreAllowedOrNoMachineIsLeft(t *testing.T) {
+	g, ctx := NewWithT(t), t.Context()
+	c := clusterWith(g, identityOf(infrav1.AzureIdentity, "a", principal+", allowedNamespaces: {list: [team]}"))
+	guard, needed := Guard{Client: c, Live: c}, []infrav1.IdentityReference{{Kind: infrav1.AzureIdentity, Name: "a"}}
+	labelsWith := func(allowed string, needed []infrav1.IdentityReference) map[string]string {
+		found, err := Read(ctx, c, c, "team", infrav1.IdentityReference{Kind: infrav1.AzureIdentity, Name: "a"})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(c.Patch(ctx, found.objects[0], client.RawPatch("application/merge-patch+json", []byte(`{"spec": {"allowedNamespaces": {"list": `+allowed+`}}}`)))).To(Succeed())
+		g.Expect(guard.Keep(ctx, "team", needed)).To(Succeed())
+		var secret corev1.Secret
+		g.Expect(c.Get(ctx, client.ObjectKey{Namespace: "team", Name: "keys"}, &secret)).To(Succeed())
+		return secret.Labels
+	}
+	g.Expect(labelsWith(`["team"]`, needed)).To(HaveKey(moveLabel))
+	g.Expect(labelsWith(`["team", "other"]`, needed)).NotTo(HaveKey(moveLabel))
+	g.Expect(labelsWith(`["team"]`, needed)).To(HaveKey(moveLabel))
+	g.Expect(labelsWith(`["team"]`, nil)).To(BeEmpty())
+
+	theirs := &corev1.Secret{}
+	theirs.Labels = map[string]string{moveLabel: ""}
+	mark(theirs, false)
+	g.Expect(theirs.Labels).To(HaveKey(moveLabel))
+}
+
+func TestAStaticIdentityOwnsItsSecretSoThatAMoveCopiesBoth(t *testing.T) {
+	g := NewWithT(t)
+	c := clusterWith(g, role("a", "{kind: AWSClusterStaticIdentity, name: c}"), identityOf(infrav1.AWSStaticIdentity, "c", open+"secretRef: keys"))
+	g.Expect(Guard{Client: c, Live: c}.Hold(t.Context(), "team", infrav1.IdentityReference{Kind: infrav1.AWSRoleIdentity, Name: "a"})).To(HaveLen(3))
+	var secret corev1.Secret
+	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: "capa-system", Name: "keys"}, &secret)).To(Succeed())
+	g.Expect(secret.OwnerReferences).To(ConsistOf(And(HaveField("Kind", infrav1.AWSStaticIdentity), HaveField("Name", "c"))))
+}
+
+func TestTheIdentityThatCAPAMakesUnaskedLendsNothingByItself(t *testing.T) {
+	g, lending := NewWithT(t), cloud.Settings{LendManagerIdentity: true}
+	for allowed, mayUse := range map[string]bool{"{}": false, "{selector: {}}": false, "{list: [team]}": true, "{selector: {matchLabels: {tier: gold}}}": true} {
+		found, err := read(t, infrav1.AWSControllerIdentity, identityOf(infrav1.AWSControllerIdentity, "a", "allowedNamespaces: "+allowed))
+		g.Expect(lending.MayUseManagerIdentity(&cloud.Machine{MayBorrow: found.MayBorrow}), err).To(Equal(mayUse), allowed)
+	}
+	g.Expect(read(t, infrav1.AWSRoleIdentity, role("a", "{kind: AWSClusterControllerIdentity, name: default}"), identityOf(infrav1.AWSControllerIdentity, "default", open))).
+		To(HaveField("MayBorrow", true))
+}

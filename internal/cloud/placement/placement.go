@@ -51,7 +51,7 @@ func (f *Finder) Credentials(ctx context.Context, machine *cloud.Machine) error 
 			return identity.Read(ctx, f.Client, f.Live, machine.Namespace, ref)
 		})
 		if err == nil {
-			machine.Credentials, machine.Roles = found.Credentials, found.Roles
+			machine.Credentials, machine.Roles, machine.MayBorrow = found.Credentials, found.Roles, found.MayBorrow
 		}
 		return err
 	}

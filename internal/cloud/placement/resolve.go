@@ -28,9 +28,10 @@ func (f *Finder) Resolve(ctx context.Context, drivers cloud.Drivers, cluster *cl
 	}
 	sources = withOneImage(sources)
 	capacity, err := drivers.Resolve(ctx, machine, sources)
-	if err != nil {
+	if err != nil && (capacity == nil || !errors.Is(err, cloud.ErrNotHere)) {
 		return capacity, err
 	}
+	machine.PassedOver = err
 	o := &others{Finder: f, drivers: drivers, cluster: cluster, sources: sources, first: machine, capacity: capacity, asked: asked}
 	return capacity, o.list(ctx)
 }
@@ -51,7 +52,7 @@ func withOneImage(sources cloud.Sources) cloud.Sources {
 	return sources
 }
 
-// others finds the candidates of a Machine whose first choice is resolved.
+// others finds the candidates of a Machine whose first choice is resolved, or was found to be out of reach.
 type others struct {
 	*Finder
 
@@ -62,6 +63,8 @@ type others struct {
 	capacity *cloud.Capacity
 	// asked is the spec before it was resolved.
 	asked *infrav1.WindowsMachineSpec
+	// best is the first of the others that was resolved.
+	best *cloud.Machine
 }
 
 // list passes over what is out of reach, so that a fallback which has gone stops no pool.
@@ -92,7 +95,15 @@ func (o *others) list(ctx context.Context) error {
 			}
 		}
 	}
-	machine.Candidates, machine.OutOfReach = slices.Clone(found), nil
+	machine.OutOfReach = nil
+	if machine.PassedOver != nil {
+		if found = found[1:]; len(found) == 0 {
+			return machine.PassedOver
+		}
+		machine.Spec, machine.Home, machine.Unchecked = o.best.Spec, o.best.Home, o.best.Unchecked
+		machine.OutOfReach = []string{fmt.Sprintf("the first choice cannot be used, so spec.fallback is: %v", machine.PassedOver)}
+	}
+	machine.Candidates = slices.Clone(found)
 	for _, name := range slices.Concat(fallback.Sizes, zones) {
 		if !slices.ContainsFunc(found, func(c cloud.Candidate) bool { return c.Size == name || c.Zone == name }) {
 			machine.OutOfReach = append(machine.OutOfReach, fmt.Sprintf("spec.fallback: %s cannot be used: %v", name, whyNot[name]))
@@ -125,6 +136,7 @@ func (o *others) complete(ctx context.Context, candidate *cloud.Candidate, isEls
 		return err
 	}
 	*candidate = cloud.CandidateOf(&machine.Spec, candidate.Zone)
+	o.best, o.capacity.DiskGiB = cmp.Or(o.best, &machine), cmp.Or(o.capacity.DiskGiB, capacity.DiskGiB)
 	return o.compare(capacity)
 }
 

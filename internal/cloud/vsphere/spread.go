@@ -18,6 +18,7 @@ import (
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
@@ -37,6 +38,10 @@ func apartValue(machine *cloud.Machine) string {
 func checkSpreading(ctx context.Context, client *vim25.Client, spec *infrav1.VSphereMachine, pool types.ManagedObjectReference) error {
 	if spec.VMGroupName+spec.AntiAffinityGroup == "" {
 		return nil
+	}
+	release := client.ServiceContent.About.Version
+	if parsed, err := version.ParseGeneric(release); err == nil && parsed.Major() < 7 && spec.AntiAffinityGroup != "" {
+		return cloud.InvalidSpec.At("spec.vsphere.antiAffinityGroup", "it needs vCenter 7, and this one is %s", release).Advise("remove it")
 	}
 	owner, err := ownerOf(ctx, client, pool)
 	if err == nil && owner.Type != "ClusterComputeResource" {
@@ -195,6 +200,10 @@ func (d *Driver) leaveModule(ctx context.Context, client *vim25.Client, machine 
 		cloud.LogWrite(ctx, "vsphere", operation, id, classify(err))
 		return err
 	})
+	// The module has just gone, or this vCenter has none at all.
+	if err != nil && hasStatus(err, http.StatusNotFound) {
+		return nil
+	}
 	if cloud.KindOf(classify(err)) == cloud.CredentialsRejected {
 		logr.FromContextOrDiscard(ctx).Error(err, "The VM's cluster module may be left behind")
 		return nil

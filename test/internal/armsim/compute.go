@@ -58,6 +58,8 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 	properties := value(vm.Properties)
 	size, interfaces := string(value(value(properties.HardwareProfile).VMSize)), value(properties.NetworkProfile).NetworkInterfaces
 	r.offer = simcloud.Offer{Size: size, Zone: value(append(vm.Zones, nil)[0]), Market: simcloud.MarketOf(value(properties.Priority) == compute.VirtualMachinePriorityTypesSpot)}
+	const spotPrice = 0.02
+	maxPrice := value(value(properties.BillingProfile).MaxPrice)
 	switch exists := a.find(r.id) != nil; {
 	case exists && onlyNew:
 		return refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The condition '*' in If-None-Match was not satisfied.")
@@ -71,6 +73,11 @@ func (a *ARM) putVM(name string, vm compute.VirtualMachine, onlyNew bool) error 
 		return refuse(http.StatusConflict, "SkuNotAvailable", "The requested VM size %s is currently not available in location '%s'.", size, Location)
 	case (a.Has(OldAPIs) || a.Has(NoStandardSecurity)) && value(value(properties.SecurityProfile).SecurityType) == compute.SecurityTypesStandard:
 		return refuse(http.StatusBadRequest, "BadRequest", "The value 'Standard' is not available for property 'securityType' until the feature Microsoft.Compute/UseStandardSecurityType is registered.")
+	case a.Has(simcloud.Disallowing(size)):
+		return refuse(http.StatusForbidden, "RequestDisallowedByPolicy", "Resource '%s' was disallowed by policy.", name)
+	case maxPrice > 0 && maxPrice < spotPrice:
+		return refuse(http.StatusConflict, "OperationNotAllowed", "Unable to perform operation 'Create VM' since the provided max price '%v USD' is lower than "+
+			"the current spot price '%v USD' for Azure Spot VM size '%s'.", maxPrice, spotPrice, size)
 	case len(interfaces) == 0:
 		return invalid("Required parameter 'networkProfile' is missing (null).")
 	case a.holder(value(interfaces[0].ID)) != nil:

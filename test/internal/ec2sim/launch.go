@@ -65,6 +65,9 @@ func (e *EC2) runInstances(ctx context.Context, region string, form url.Values) 
 		return withdrawn()
 	case e.Has(private(form.Get("ImageId"))):
 		return refuse("ec2", http.StatusBadRequest, "InvalidAMIID.NotFound", "The image id '["+form.Get("ImageId")+"]' does not exist")
+	case e.Has(simcloud.Disallowing(offer.Size)):
+		return refuse("ec2", http.StatusForbidden, "UnauthorizedOperation", "You are not authorized to perform this operation. User: "+userARN+
+			" is not authorized to perform: ec2:RunInstances with an explicit deny in a service control policy.")
 	case offer.Market == simcloud.Spot && e.exceedsQuota(ctx, offer):
 		return refuse("ec2", http.StatusBadRequest, "MaxSpotInstanceCountExceeded", "Max spot instance count exceeded")
 	case e.Has(simcloud.NoQuota) || e.exceedsQuota(ctx, offer):

@@ -33,6 +33,9 @@ func (o Offer) covers(vm Offer) bool {
 	return strings.EqualFold(cmp.Or(o.Size, vm.Size), vm.Size) && cmp.Or(o.Zone, vm.Zone) == vm.Zone && cmp.Or(o.Market, vm.Market) == vm.Market
 }
 
+// Disallowing is a policy of the company's that forbids one size.
+func Disallowing(size string) Fault { return Fault("disallowing " + size) }
+
 // Stocked is a Cloud with sizes, zones and markets.
 type Stocked interface {
 	// Limit leaves room for a number of VMs, counting those that run, until the result is called.

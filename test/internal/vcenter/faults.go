@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,6 +18,9 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/simcloud"
 )
 
+// Version67 is a vCenter from before cluster modules.
+const Version67 simcloud.Fault = "vCenter 6.7"
+
 // Inject implements simcloud.Cloud.
 func (v *VCenter) Inject(fault simcloud.Fault) (undo func()) {
 	end := v.Faults.Inject(fault)
@@ -24,11 +28,23 @@ func (v *VCenter) Inject(fault simcloud.Fault) (undo func()) {
 	case simcloud.WithdrawnImage:
 		v.renameTemplate("withdrawn")
 		return func() { end(); v.renameTemplate(Template) }
+	case Version67:
+		before := v.setVersion("6.7.0")
+		return func() { end(); v.setVersion(before) }
 	case simcloud.LaggingLists:
 		return func() { end(); v.lagging.Clear() }
 	default:
 		return end
 	}
+}
+
+func (v *VCenter) setVersion(version string) (before string) {
+	registry := v.model.Map()
+	instance := registry.Get(vim25.ServiceInstance).(*simulator.ServiceInstance)
+	registry.WithLock(&simulator.Context{Map: registry}, instance, func() {
+		before, instance.Content.About.Version = instance.Content.About.Version, version
+	})
+	return before
 }
 
 func (v *VCenter) renameTemplate(name string) {
@@ -48,6 +64,8 @@ func (v *VCenter) serve(w http.ResponseWriter, r *http.Request) {
 		v.serveSOAP(w, r)
 	case v.Has(simcloud.BadCredentials):
 		http.Error(w, `{"type":"com.vmware.vapi.std.errors.unauthenticated"}`, http.StatusUnauthorized)
+	case v.Has(Version67) && strings.Contains(r.URL.Path, "/vcenter/cluster/modules"):
+		http.NotFound(w, r)
 	case r.URL.Path == pbm.Path:
 		v.servePolicies(w, r)
 	case r.URL.Path == "/screen":

@@ -63,6 +63,7 @@ func Start(ctx context.Context, boot simcloud.Boot) (*VCenter, error) {
 	model.Host, model.ClusterHost, model.Machine, model.Autostart = 0, 1, 3, false
 	// vcsim would give every vCenter on one machine the same.
 	model.ServiceContent.About.InstanceUuid = uuid.NewString()
+	model.ServiceContent.About.Version = "8.0.3"
 	if err := model.Create(); err != nil {
 		return nil, err
 	}
