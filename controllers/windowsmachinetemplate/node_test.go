@@ -54,7 +54,7 @@ func TestATemplateOfTheFirstReleaseGetsTheWholeCapacity(t *testing.T) {
 
 func TestACapacityThatCameWithAnErrorIsAskedForAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
-		var err error = cloud.ImageUnavailable.Errorf("no image")
+		err := cloud.ImageUnavailable.Errorf("no image")
 		w.useGPUCloud(&err)
 		w.Expect(w.pass()).To(Equal(completeAfter))
 		w.Expect(w.known()).To(Equal("True Known"))

@@ -28,7 +28,7 @@ func example(t *testing.T, name string) string {
 // edit fails for a replacement that finds nothing to replace.
 func edit(t *testing.T, text string, replacements ...string) string {
 	t.Helper()
-	for i := 0; i < len(replacements); i += 2 {
+	for i := 0; i+1 < len(replacements); i += 2 {
 		NewWithT(t).Expect(text).To(ContainSubstring(replacements[i]))
 		text = strings.ReplaceAll(text, replacements[i], replacements[i+1])
 	}

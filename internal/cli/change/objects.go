@@ -31,10 +31,6 @@ func keyOf(o *object) key {
 	return key{o.GroupVersionKind().Group, o.GetKind(), o.GetNamespace(), o.GetName()}
 }
 
-func keyFor(namespace string, ref clusterv1.ContractVersionedObjectReference) key {
-	return key{ref.APIGroup, ref.Kind, namespace, ref.Name}
-}
-
 func coreKey(kind, namespace, name string) key {
 	return key{clusterv1.GroupVersion.Group, kind, namespace, name}
 }

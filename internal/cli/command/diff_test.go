@@ -23,7 +23,7 @@ spec: {clusterName: workload, selector: {matchLabels: {pool: win}}, hub: {versio
 	diff := func(from, to string) (string, error) {
 		folder := t.TempDir()
 		before, after := filepath.Join(folder, "old.yaml"), filepath.Join(folder, "new.yaml")
-		g.Expect(errors.Join(os.WriteFile(before, []byte(old), 0o600), os.WriteFile(after, []byte(strings.ReplaceAll(old, from, to)), 0o600))).To(Succeed())
+		g.Expect(errors.Join(os.WriteFile(before, []byte(old), 0o600), os.WriteFile(after, []byte(strings.ReplaceAll(old, from, to)), 0o600))).To(Succeed()) //nolint:gosec // The paths are the test's own.
 		return runCapw(t, "diff", before, after)
 	}
 	g.Expect(diff("10261", "10261")).To(ContainSubstring("No change"))

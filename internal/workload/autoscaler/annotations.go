@@ -13,8 +13,9 @@ import (
 const (
 	// Prefix starts the autoscaler's annotations, the hints.
 	Prefix = "capacity.cluster-autoscaler.kubernetes.io/"
-	// MoreLabels and MoreTaints are a user's additions to the hints of those names, written in the same way.
+	// MoreLabels is a user's additions to the hint for labels, written in the same way.
 	MoreLabels = "bootstrap.cluster.x-k8s.io/capw-autoscaler-labels"
+	// MoreTaints is the same for taints.
 	MoreTaints = "bootstrap.cluster.x-k8s.io/capw-autoscaler-taints"
 	// PodAddresses is what each Windows pod on EKS requests one of.
 	PodAddresses = "vpc.amazonaws.com/PrivateIPv4Address"
