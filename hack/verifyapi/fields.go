@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 )
 
 type schema = apiextensionsv1.JSONSchemaProps
+
+// guardedRule holds wherever one field is absent, so no stored object breaks it if that field is new.
+var guardedRule = regexp.MustCompile(`^!has\(self\.(\w+)\) \|\| [^?]*$`)
 
 // compareField goes down from a field that both versions have.
 func (b breaks) compareField(path string, before, now schema) {
@@ -34,7 +38,10 @@ func (b breaks) compareField(path string, before, now schema) {
 		b.add(path, "its entries are gone")
 	}
 	for _, rule := range missing(rulesOf(now), rulesOf(before)) {
-		b.add(path, "it has the new or changed rule %s", rule)
+		guard := guardedRule.FindStringSubmatch(rule)
+		if guard == nil || slices.Contains(slices.Collect(maps.Keys(before.Properties)), guard[1]) {
+			b.add(path, "it has the new or changed rule %s", rule)
+		}
 	}
 	old, kept := keywordsOf(before), keywordsOf(now)
 	for _, keyword := range slices.Concat(slices.Collect(maps.Keys(old)), slices.Collect(maps.Keys(kept))) {

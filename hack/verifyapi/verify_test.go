@@ -144,6 +144,7 @@ func TestEachBreakNeedsItsStep(t *testing.T) {
 		{"Widget.spec.size", "default was 2, and is 3", edit("default: 2", "default: 3")},
 		{"Widget.spec.size", "default was 2, and is not set", edit(", default: 2", "")},
 		{"Widget.spec", "it has the new or changed rule has(self.name)", edit("has(self.size)", "has(self.name)")},
+		{"Widget.spec", "it has the new or changed rule !has(self.size)", edit("has(self.size)", "'!has(self.size) || has(self.colour)'")},
 		{"Widget.spec.name", "it has the new or changed rule self == oldSelf", edit("maxLength: 10", "maxLength: 10, x-kubernetes-validations: [{rule: self == oldSelf}]")},
 
 		{"capw attach", "the command is gone", func(s *sample) { s.capw.RemoveCommand(s.attach) }},
@@ -173,6 +174,7 @@ func TestWhatOnlyWidensNeedsNoStep(t *testing.T) {
 		"a rule's message":             edit("set size", "give a size"),
 		"no rule":                      edit("[{rule: has(self.size), message: set size}]", "[]"),
 		"a new field":                  edit("colour:", "shape: {type: object, required: [x], properties: {x: {type: string}}}\n                colour:"),
+		"a rule for a new field":       edit("has(self.size)", "'!has(self.shape) || has(self.colour)'"),
 		"no longer required":           edit("[name]", "[]"),
 		"required, but with a default": edit("[name]", "[name, size]"),
 		"another value":                edit("[red, green]", "[green, blue, red]"),
