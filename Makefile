@@ -51,6 +51,10 @@ test-fast: tools ## Run the tests that start no cluster or simulated cloud
 test-pods: tools ## Follow the quick start with the managers in real pods (needs root)
 	@hack/test-pods.sh
 
+.PHONY: test-directory
+test-directory: tools ## Test computer accounts and gMSAs against a real Samba domain controller (needs root)
+	@hack/test-directory.sh
+
 .PHONY: test-alerts
 test-alerts: ## Test the alert rules with promtool (needs Debian or Ubuntu)
 	@hack/install-promtool.sh

@@ -61,6 +61,7 @@ var changes = map[string]string{
 	"trustedCAs.content": `trustedCAs: [{content: "<CERT|CERTCERT>"}]`, "ssh.authorizedKeys": `ssh: {authorizedKeys: [` + publicKey + ` <a|b>]}`,
 	"domain.name": `domain: {name: <a|b>, secretRef: {name: a}}`, "domain.ou": `domain: {name: a, ou: DC=<a|b>, secretRef: {name: a}}`,
 	"domain.secretRef.name": `domain: {name: a, secretRef: {name: <a|b>}}`,
+	"domain.groups":         `domain: {name: a, groups: ["CN=<a|b>,DC=a"], secretRef: {name: a}}`,
 	"time.zone":             `time: {zone: <UTC|UTC+12>}`, "time.ntpServers": `time: {ntpServers: [<a|b>]}`,
 	"logs.maxSizeMiB": `logs: {maxSizeMiB: <1|2>}`, "logs.maxFiles": `logs: {maxFiles: <1|2>}`,
 	"health.probe": `health: {probe: <Required|Disabled>}`, "health.repair": `health: {probe: Required, repair: [<RestartNetwork|Reboot>]}`,
@@ -134,7 +135,7 @@ func inputFor(g Gomega, row compat.Combination, change string) Input {
 
 func TestEveryFieldHasAnEffectOrIsRefused(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(slices.Collect(maps.Keys(changes))).To(ConsistOf(leaves(reflect.TypeFor[spec](), "")))
+	g.Expect(slices.Collect(maps.Keys(changes))).To(ConsistOf(slices.DeleteFunc(leaves(reflect.TypeFor[spec](), ""), isForTheDirectory)))
 	formats := []bootstrapv1.Format{bootstrapv1.FormatEC2Launch, bootstrapv1.FormatCloudbaseInit, bootstrapv1.FormatPowerShell}
 	for path, change := range changes {
 		before, rest, _ := strings.Cut(change, "<")

@@ -37,6 +37,8 @@ type Input struct {
 	Token string
 	// Content holds the data of every source that Spec refers to.
 	Content map[bootstrapv1.ContentSource][]byte
+	// ComputerPassword is that of the account which was made in the spec's directory.
+	ComputerPassword string
 
 	// Controller is set when a controller watches over the node. The node then reports, registers with startup taints,
 	// asks for a serving certificate, and fetches its payload from the cluster if it cannot be inline.

@@ -27,6 +27,10 @@ type addonAction struct {
 func (n *node) addonSteps(p *plan.Plan) []plan.Step {
 	steps := make([]plan.Step, 0, len(n.Spec.Addons))
 	for _, addon := range n.Spec.Addons {
+		if addon.Name == bootstrapv1.AddonKeyVault {
+			steps = append(steps, n.keyVaultStep(p, addon))
+			continue
+		}
 		p.Needs("services.ps1", "extras.ps1")
 		name := string(addon.Name)
 		s := plan.Step{Name: "addon/" + name, When: plan.EveryBoot, Logs: []string{p.Log(name)}}

@@ -45,6 +45,7 @@ func (n *node) hostSteps(p *plan.Plan) []plan.Step {
 		n.renameSteps(),
 		n.domainSteps(p),
 		[]plan.Step{rebootStep("reboot")},
+		n.accountPasswordSteps(),
 	)
 }
 
@@ -71,8 +72,9 @@ type renameAction struct {
 }
 
 // renameSteps has none on AWS and Azure, where the cloud names the node, nor for an existing host, which keeps its name.
+// But an account that is made beforehand needs a name that is known beforehand.
 func (n *node) renameSteps() []plan.Step {
-	if n.Spec.Platform != bootstrapv1.PlatformVSphere && (n.Spec.Platform != bootstrapv1.PlatformNone || n.ExistingHost) {
+	if !settings.HasDirectory(&n.Spec) && n.Spec.Platform != bootstrapv1.PlatformVSphere && (n.Spec.Platform != bootstrapv1.PlatformNone || n.ExistingHost) {
 		return nil
 	}
 	return []plan.Step{{Name: "rename", When: plan.UntilDone, IsPersonal: true, Do: renameAction{Name: n.name, WillRestart: n.Spec.Domain.Name != ""}}}

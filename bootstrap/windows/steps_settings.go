@@ -133,19 +133,3 @@ func (n *node) sshSteps(p *plan.Plan) []plan.Step {
 	p.AllowInbound("ssh", "TCP", "22")
 	return []plan.Step{{Name: "ssh", When: plan.Once, IsPersonal: true, Do: sshAction{}, Files: []plan.File{{Path: layout.AuthorizedKeys, Bytes: text}}}}
 }
-
-type domainAction struct {
-	Name string `json:"name"`
-	OU   string `json:"ou"`
-}
-
-func (n *node) domainSteps(p *plan.Plan) []plan.Step {
-	domain := n.Spec.Domain
-	if domain.Name == "" {
-		return nil
-	}
-	p.Needs("settings.ps1")
-	username, password := n.contents().Login(domain.SecretRef)
-	p.Enclosures = append(p.Enclosures, p.Encode("domain.json", plan.IndentedJSON, plan.Table{"username": []byte(username), "password": []byte(password)}))
-	return []plan.Step{{Name: "domain", When: plan.Once, IsPersonal: true, Do: domainAction{Name: domain.Name, OU: domain.OU}}}
-}

@@ -40,6 +40,7 @@ addons: [{name: windows-exporter, clientCA: "CERT"}]
 		}
 		if row.Distribution == bootstrapv1.DistributionGeneric && row.Plugin == bootstrapv1.NetworkFlannel {
 			more["vsphere"] = "domain: {name: a, secretRef: {name: a}}\nruntime: {prePull: [a]}"
+			more["azure"] = withDirectory + "\naddons: [{name: ccg-azure-key-vault}]"
 		}
 		for platform, change := range more {
 			input := inputFor(g, row, everywhere+strings.TrimPrefix(change, "{}"))

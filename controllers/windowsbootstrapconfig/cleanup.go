@@ -32,6 +32,9 @@ func (s *scope) cleanUp(ctx context.Context) error {
 	}
 	// The cache may be too late to show that clusterctl move has paused the Cluster.
 	if _, isMoved := s.config.Annotations[clusterctlv1.DeleteForMoveAnnotation]; !isMoved {
+		if err := s.retireComputer(ctx); err != nil {
+			return err
+		}
 		if err := s.leaveWorkload(ctx); err != nil {
 			return err
 		}

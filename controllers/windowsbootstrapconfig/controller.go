@@ -19,6 +19,7 @@ import (
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/memo"
+	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
@@ -58,6 +59,7 @@ type configReconciler struct {
 	comparisons    memo.Map[string, metav1.Condition]
 	// failingSince maps a config's UID to when its clean-up first failed.
 	failingSince sync.Map
+	directories  directory.Dialer
 }
 
 // scope is one pass over one config.
@@ -103,6 +105,7 @@ func (r *configReconciler) reconcile(ctx context.Context, p *pass) (err error) {
 	if err := s.Show(s.ensureData(ctx)); err != nil || !hasData(s.config) {
 		return err
 	}
+	s.correctLogin(ctx)
 	s.showDrift(ctx)
 	defer s.showPodNetwork()
 	defer s.noteFirstReady()

@@ -17,7 +17,6 @@ import (
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
-	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
@@ -141,6 +140,9 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 			return err
 		}
 	}
+	if input.ComputerPassword, err = s.prepareComputer(ctx); err != nil {
+		return err
+	}
 	token, err := objects.Grant(ctx, workload.Terms{
 		KeepEarlier:           hasData(s.config) || s.machine.Spec.Bootstrap.DataSecretName != nil,
 		MayRequestCertificate: input.Spec.Distribution != bootstrapv1.DistributionEKS,
@@ -156,7 +158,7 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 	if err := objects.StorePayload(ctx, output.Payload); err != nil {
 		return unreachable(bootstrapv1.DataSecretAvailableCondition, err)
 	}
-	if err := s.storeData(ctx, output.UserData, input.Content, machinekind.NeedsOf(&input.Spec, output), token.Life, earlier); err != nil {
+	if err := s.storeData(ctx, output.UserData, &input.Input, machinekind.NeedsOf(&input.Spec, output), token.Life, earlier); err != nil {
 		return err
 	}
 	s.recordData(token.Life)
@@ -164,14 +166,17 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 }
 
 // storeData writes no format key: CAPV attaches nothing unless that is absent or cloud-config.
-func (s *scope) storeData(ctx context.Context, userData []byte, loaded settings.Contents, needs cloud.Needs, life bootstrapv1.TokenStatus, earlier *corev1.Secret) error {
+func (s *scope) storeData(ctx context.Context, userData []byte, input *windows.Input, needs cloud.Needs, life bootstrapv1.TokenStatus, earlier *corev1.Secret) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.config.Namespace, Name: s.config.Name}, Type: clusterv1.ClusterSecretType}
 	if earlier != nil {
 		secret = earlier
 	}
 	secret.Data = map[string][]byte{"value": userData}
+	if input.ComputerPassword != "" {
+		secret.Data[computerPasswordKey] = []byte(input.ComputerPassword)
+	}
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta), content.NewFingerprints(loaded).StoreIn(secret)); err != nil {
+	if err := errors.Join(reconciler.SetTokenLife(secret, life), needs.WriteTo(&secret.ObjectMeta), content.NewFingerprints(input.Content).StoreIn(secret)); err != nil {
 		return err
 	}
 	if err := controllerutil.SetControllerReference(s.config, secret, s.client.Scheme()); err != nil {

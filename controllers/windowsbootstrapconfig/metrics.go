@@ -26,7 +26,7 @@ var (
 	}, []string{"step", "reason"})
 
 	knownSteps = strings.Fields(`payload host record disk vmware-tools proxy proxy-login trust time features ssh download install firewall
-		rename domain reboot files runtime pull identity preJoin address switch route eks iam service-proxy addresses capw-hub client-ca kubelet network watch kube-proxy
+		rename domain domain-password reboot files runtime pull identity preJoin address switch route eks iam service-proxy addresses capw-hub client-ca kubelet network watch kube-proxy
 		cni pod-rules ports repair addon postJoin snapshot notices`)
 )
 

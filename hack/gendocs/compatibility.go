@@ -93,6 +93,7 @@ func (p *page) addPrograms() {
 		{"CNI plugins", compat.CNIPlugins},
 		{"windows_exporter", compat.WindowsExporter},
 		{"csi-proxy", compat.CSIProxy},
+		{"Key Vault plugin for gMSA", compat.KeyVaultPlugin},
 		{"ECR credential provider", compat.ECRCredentialProvider},
 		{"ACR credential provider", compat.ACRCredentialProvider},
 		{"Sandbox image", code(compat.SandboxImage)},

@@ -44,13 +44,28 @@ type Domain struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// ou is the distinguished name of the unit for the computer's account.
+	// ou is the distinguished name of the unit for the computer's account. It is required with directory.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	OU string `json:"ou,omitempty"`
 
-	// secretRef holds an account that may join computers.
-	// +required
+	// groups are the distinguished names of groups that the computer joins, such as one that may read a gMSA's password.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=1024
+	Groups []string `json:"groups,omitempty"`
+
+	// directory has the manager make each node's account, so that no node gets a user's password.
+	// +optional
+	Directory Directory `json:"directory,omitempty,omitzero"`
+
+	// onDelete is what becomes of the account when its VM is gone. Only with directory. Default: Delete.
+	// +optional
+	OnDelete AccountPolicy `json:"onDelete,omitempty"`
+
+	// secretRef holds a user with which the node joins by itself. It is required without directory.
+	// +optional
 	SecretRef SecretReference `json:"secretRef,omitempty,omitzero"`
 }
 
@@ -104,11 +119,12 @@ type Addon struct {
 
 // AddonName names an add-on.
 //
-// +kubebuilder:validation:Enum=windows-exporter;csi-proxy
+// +kubebuilder:validation:Enum=windows-exporter;csi-proxy;ccg-azure-key-vault
 type AddonName string
 
 // The add-ons.
 const (
 	AddonWindowsExporter AddonName = "windows-exporter"
 	AddonCSIProxy        AddonName = "csi-proxy"
+	AddonKeyVault        AddonName = "ccg-azure-key-vault"
 )

@@ -15,7 +15,7 @@ const Hub = "capw-hub"
 
 // Names are the names that spec.artifacts.overrides may use.
 var Names = []string{
-	"acr-credential-provider", Hub, "cni-plugins", "containerd", "cri-dockerd", "crictl", "csi-proxy", "docker", "ecr-credential-provider", "flanneld",
+	"acr-credential-provider", Hub, "ccg-azure-key-vault", "cni-plugins", "containerd", "cri-dockerd", "crictl", "csi-proxy", "docker", "ecr-credential-provider", "flanneld",
 	layout.HybridOverlay, "kube-log-runner", "kube-proxy", "kubectl", "kubelet", "windows-exporter",
 }
 

@@ -18,6 +18,8 @@ var shippedHashes = map[string]string{
 	"https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-windows-amd64-v1.9.1.tgz": "c09a62523d76b32b883b6a9ee824c997b5c3cc8b3caebc8612c2f64fbbe97334",
 	// The publisher's manifest: kubernetes/k8s.io at dfa146d, artifacts/manifests/k8s-staging-provider-aws/v1.31.0.yaml.
 	"https://artifacts.k8s.io/binaries/cloud-provider-aws/v1.31.0/windows/amd64/ecr-credential-provider-windows-amd64": "39944ffca62c02208c2fe21fdb8f31d1c4eab8d37ecb88f00a06cd0cf702afb2",
+	// The publisher's notes on its images: Azure/AgentBaker at 28a6eea, vhdbuilder/release-notes/AKSWindows/2022-containerd/20348.4529.251211.txt.
+	KeyVaultPlugin("1.1.5").URL: "844bfa33f77bdeba529d353c79a6b361640b0909e6092c572c51aa7a881494ef",
 }
 
 // FetchedHashes is URL=SHA256,URL=SHA256 for the other default downloads. The linker sets it to what hack/hashes found.
@@ -37,7 +39,7 @@ func builtInHash(url string) string {
 func defaults() []plan.Artifact {
 	all := []plan.Artifact{
 		Flannel(), CNIPlugins(""), Crictl(), Docker(compat.Docker), CRIDockerd(),
-		CSIProxy(compat.CSIProxy), Exporter(compat.WindowsExporter), ACRProvider(""), ECRProvider(""),
+		CSIProxy(compat.CSIProxy), Exporter(compat.WindowsExporter), ACRProvider(""), ECRProvider(""), KeyVaultPlugin(compat.KeyVaultPlugin),
 	}
 	for _, minor := range compat.Minors {
 		if containerd := Containerd(minor.Containerd); !HasURL(all, containerd.URL) {

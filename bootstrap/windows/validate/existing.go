@@ -22,6 +22,7 @@ func ExistingHost(spec *bootstrapv1.WindowsBootstrapConfigSpec, path *field.Path
 	if len(spec.SSH.AuthorizedKeys) > 0 {
 		v.errs = append(v.errs, field.Forbidden(path.Child("ssh"), "it would replace the administrators' keys, with which the host is reached; remove the field"))
 	}
+	v.noDirectory(path, "an existing host keeps its name and its account")
 	if spec.Platform == "" {
 		v.unused(path.Child("interruptions"), spec.Interruptions, noNotices)
 	}

@@ -32,9 +32,7 @@ func (v *validator) host(path *field.Path) {
 			v.invalid(path.Child("ssh", "authorizedKeys").Index(i), field.OmitValueType{}, "give one public key, as in the one line of id_ed25519.pub")
 		}
 	}
-	if spec.Domain != (bootstrapv1.Domain{}) {
-		v.domain(path.Child("domain"))
-	}
+	v.domain(path)
 	if zone := spec.Time.Zone; zone != "" && !windowsZone.MatchString(zone) {
 		v.invalid(path.Child("time", "zone"), zone, "write Windows' name for the zone, as tzutil /l lists it, such as UTC or W. Europe Standard Time")
 	}
@@ -49,7 +47,10 @@ func (v *validator) host(path *field.Path) {
 }
 
 func (v *validator) addon(path *field.Path, addon bootstrapv1.Addon) {
-	oneOf(v, path.Child("name"), addon.Name, bootstrapv1.AddonWindowsExporter, bootstrapv1.AddonCSIProxy)
+	oneOf(v, path.Child("name"), addon.Name, bootstrapv1.AddonWindowsExporter, bootstrapv1.AddonCSIProxy, bootstrapv1.AddonKeyVault)
+	if platform := v.spec.Platform; addon.Name == bootstrapv1.AddonKeyVault && platform != "" && platform != bootstrapv1.PlatformAzure {
+		v.invalid(path.Child("name"), addon.Name, "the plugin needs an Azure VM's managed identity; on %s, remove it and see docs/gmsa.md", platform)
+	}
 	v.version(path.Child("version"), addon.Version, "1.2.3")
 	switch {
 	case addon.Name != bootstrapv1.AddonWindowsExporter:
@@ -80,17 +81,4 @@ func (v *validator) proxy(path *field.Path) {
 		v.unused(path.Child("noProxy"), proxy.NoProxy, "there is no proxy")
 	}
 	v.noProxy(path.Child("noProxy"))
-}
-
-func (v *validator) domain(path *field.Path) {
-	domain := v.spec.Domain
-	if len(validation.IsDNS1123Subdomain(strings.ToLower(domain.Name))) > 0 {
-		v.invalid(path.Child("name"), domain.Name, "write the domain's DNS name, such as corp.example")
-	}
-	if domain.OU != "" && !strings.Contains(strings.ToUpper(domain.OU), "DC=") {
-		v.invalid(path.Child("ou"), domain.OU, "write a distinguished name, such as OU=Nodes,DC=corp,DC=example")
-	}
-	if domain.SecretRef.Name == "" {
-		v.required(path.Child("secretRef"), "name a Secret with the keys username and password")
-	}
 }

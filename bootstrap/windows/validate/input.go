@@ -52,6 +52,7 @@ func ForRendering(config *bootstrapv1.WindowsBootstrapConfigSpec, input *Givens)
 	} else {
 		v.unused(spec.Child("health", "probe"), config.Health.Probe == bootstrapv1.ProbeRequired, "no controller watches this node, so nothing would read the probe")
 		v.unused(spec.Child("interruptions"), config.Interruptions, "no controller watches this node, so nothing would drain it")
+		v.noDirectory(spec, "no controller watches this node, so nothing would make its account")
 	}
 	v.facts(spec)
 	v.referencedContent(input, spec)

@@ -83,6 +83,7 @@ spec:
                       enum:
                       - windows-exporter
                       - csi-proxy
+                      - ccg-azure-key-vault
                       type: string
                     version:
                       description: 'version of the add-on, such as 0.31.8. Default:
@@ -210,18 +211,117 @@ spec:
               domain:
                 description: domain joins the host to Active Directory, as gMSA needs.
                 properties:
+                  directory:
+                    description: directory has the manager make each node's account,
+                      so that no node gets a user's password.
+                    properties:
+                      ca:
+                        description: 'ca is the authority, in PEM, that has signed
+                          the domain controller''s certificate. Default: the public
+                          ones.'
+                        properties:
+                          content:
+                            description: content is the data itself.
+                            maxLength: 262144
+                            type: string
+                          contentFrom:
+                            description: contentFrom takes the data from an object
+                              in the same namespace.
+                            properties:
+                              configMap:
+                                description: configMap holds the data.
+                                properties:
+                                  key:
+                                    description: key within the object.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: name of the object.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              secret:
+                                description: secret holds the data. It never appears
+                                  in user data, and only SYSTEM and Administrators
+                                  can read the file.
+                                properties:
+                                  key:
+                                    description: key within the object.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: name of the object.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set exactly one of secret and configMap
+                              rule: has(self.secret) != has(self.configMap)
+                        type: object
+                      secretRef:
+                        description: |-
+                          secretRef holds a user who may create computers in the unit, and write the members of the groups. It never
+                          leaves the management cluster.
+                        properties:
+                          name:
+                            description: name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: url of one writable domain controller, such as
+                          ldaps://dc1.corp.example.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                    required:
+                    - secretRef
+                    - url
+                    type: object
+                  groups:
+                    description: groups are the distinguished names of groups that
+                      the computer joins, such as one that may read a gMSA's password.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
                   name:
                     description: name of the domain, such as corp.example.
                     maxLength: 253
                     minLength: 1
                     type: string
+                  onDelete:
+                    description: 'onDelete is what becomes of the account when its
+                      VM is gone. Only with directory. Default: Delete.'
+                    enum:
+                    - Delete
+                    - Disable
+                    - Keep
+                    type: string
                   ou:
                     description: ou is the distinguished name of the unit for the
-                      computer's account.
+                      computer's account. It is required with directory.
                     maxLength: 1024
                     type: string
                   secretRef:
-                    description: secretRef holds an account that may join computers.
+                    description: secretRef holds a user with which the node joins
+                      by itself. It is required without directory.
                     properties:
                       name:
                         description: name of the Secret.
@@ -233,7 +333,6 @@ spec:
                     type: object
                 required:
                 - name
-                - secretRef
                 type: object
               files:
                 description: files are written once, before the runtime starts.

@@ -80,6 +80,7 @@ const (
 	CRITools              = "v1.36.0"
 	WindowsExporter       = "0.31.8"
 	CSIProxy              = "1.1.3"
+	KeyVaultPlugin        = "1.1.5"
 	ECRCredentialProvider = "v1.31.0"
 	ACRCredentialProvider = "v1.33.3"
 	Flannel               = "v0.28.9"

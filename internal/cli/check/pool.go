@@ -22,6 +22,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/placement"
+	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/diagnosis"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/join"
@@ -170,6 +171,9 @@ func (p *poolCheck) refuse(object clusterv1.ContractVersionedObjectReference, er
 
 func (p *poolCheck) loadContent(ctx context.Context) error {
 	err := p.input.LoadContent(ctx, p.objects, p.deployment.Namespace)
+	if domain := p.input.Spec.Domain; err == nil && domain.Directory.URL != "" {
+		_, err = directory.AccessOf(ctx, p.objects, p.deployment.Namespace, domain.Name, domain.Directory)
+	}
 	if missing, ok := errors.AsType[*field.Error](err); ok {
 		p.refuse(p.deployment.Spec.Template.Spec.Bootstrap.ConfigRef, field.ErrorList{missing})
 		return nil

@@ -39,6 +39,9 @@ clusters, other namespaces and paused Clusters, and VMs that were made without a
 --delete spares a VM that is a Node, is stopped, or whose cluster cannot be asked, and a disk that was kept. With
 names, it deletes just those orphans, spared or not, and the parts of each named VM.
 
+It also lists the computer accounts that the manager made in Active Directory for such Machines. --delete deletes or
+disables one, as its onDelete says, and spares it if the manager did not see its VM go.
+
 The exit code is 0 if no orphan is left, 2 if some are, and 1 if a search or a deletion failed.`,
 		Example: `  capw orphans -A
   capw orphans -n team-a --delete

@@ -74,6 +74,7 @@ It exits with 0 on success, with 1 if it could not do its work, and with 2 if it
 		newSingleCommand(func() singleCloud { return &azureFlags{} }),
 		newSingleCommand(func() singleCloud { return &vsphereFlags{} }),
 		group("host", "Trust existing hosts, and print scripts for one that SSH cannot reach", newHostTrustCommand(), newHostJoinCommand(), newHostResetCommand()),
+		group("gmsa", "Give pods an identity in Active Directory", newGMSASpecCommand(), newGMSACheckCommand()),
 		group("probe", "Test the pod network of Windows nodes", newProbeInstallCommand()),
 		group("import", "Convert other tools' files into CAPW's objects", newImportEksctlCommand(), newImportMachineSetCommand(), newImportHostsCommand()),
 	)

@@ -40,6 +40,10 @@ func Choose(found []Orphan, names []string) (chosen []Orphan, err error) {
 
 // Delete removes what Choose returned, and waits until it is gone. It goes on past a failure.
 func (s *Search) Delete(ctx context.Context, orphans []Orphan) error {
+	return errors.Join(s.deleteInClouds(ctx, slices.DeleteFunc(slices.Clone(orphans), Orphan.isComputer)), s.retireComputers(ctx, orphans))
+}
+
+func (s *Search) deleteInClouds(ctx context.Context, orphans []Orphan) error {
 	pending, err := s.stillOrphans(ctx, orphans)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/ledger"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud/placement"
+	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
 )
 
 // Orphan is a resource of this management cluster that no Machine accounts for.
@@ -37,6 +38,8 @@ type Orphan struct {
 	// providerID is a VM's.
 	providerID string
 	isNamed    bool
+	// record is set, and account is not, for a computer account.
+	record *corev1.ConfigMap
 }
 
 // Search looks for orphans. Its client must not be a cache.
@@ -47,14 +50,18 @@ type Search struct {
 	Progress, Warn func(message string)
 }
 
-// Namespaces returns those in which a VM has been made.
+// Namespaces returns those in which a VM or a computer account has been made.
 func (s *Search) Namespaces(ctx context.Context) (names []string, err error) {
-	var ledgers corev1.ConfigMapList
-	err = s.Client.List(ctx, &ledgers, client.MatchingFields{"metadata.name": ledger.Name})
-	for _, stored := range ledgers.Items {
-		names = append(names, stored.Namespace)
+	for _, selector := range []client.ListOption{client.MatchingFields{"metadata.name": ledger.Name}, client.HasLabels{directory.RecordLabel}} {
+		var list corev1.ConfigMapList
+		if err := s.Client.List(ctx, &list, selector); err != nil {
+			return nil, err
+		}
+		for _, stored := range list.Items {
+			names = append(names, stored.Namespace)
+		}
 	}
-	return names, err
+	return sets.List(sets.New(names...)), nil
 }
 
 func (s *Search) ledger(ctx context.Context, namespace string) (ledger.Ledger, *corev1.ConfigMap, error) {
@@ -68,7 +75,13 @@ func (s *Search) ledger(ctx context.Context, namespace string) (ledger.Ledger, *
 
 // In returns a namespace's orphans in the order in which they can be deleted. Beside an error, it returns those of the
 // places that it could search.
-func (s *Search) In(ctx context.Context, namespace string) (found []Orphan, err error) {
+func (s *Search) In(ctx context.Context, namespace string) ([]Orphan, error) {
+	inClouds, cloudErr := s.inClouds(ctx, namespace)
+	computers, err := s.computersIn(ctx, namespace)
+	return append(inClouds, computers...), errors.Join(cloudErr, err)
+}
+
+func (s *Search) inClouds(ctx context.Context, namespace string) (found []Orphan, err error) {
 	before, stored, err := s.ledger(ctx, namespace)
 	if err != nil {
 		return nil, err

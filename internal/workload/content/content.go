@@ -4,6 +4,7 @@ package content
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,8 +22,13 @@ type Getter interface {
 
 // Load returns the data of every source in a spec, which is at path. A missing object or key is a *field.Error.
 func Load(ctx context.Context, getter Getter, namespace string, spec *bootstrapv1.WindowsBootstrapConfigSpec, path *field.Path) (map[bootstrapv1.ContentSource][]byte, error) {
+	return LoadEach(ctx, getter, namespace, sources.Of(spec, path))
+}
+
+// LoadEach is Load for any sources, each with the field that names it.
+func LoadEach(ctx context.Context, getter Getter, namespace string, all iter.Seq2[*field.Path, bootstrapv1.ContentSource]) (map[bootstrapv1.ContentSource][]byte, error) {
 	l := &loader{getter: getter, namespace: namespace, data: map[bootstrapv1.ContentSource][]byte{}}
-	for at, source := range sources.Of(spec, path) {
+	for at, source := range all {
 		if err := l.load(ctx, source, at); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 // serialPortSource stands in for .NET's SerialPort, which on Linux would open a device of the real machine.
 const serialPortSource = `
 function global:New-Object([string]$TypeName, [object[]]$ArgumentList) {
+    if ($TypeName -eq 'DirectoryServices.Protocols.LdapConnection') { return New-SimulatedLdapConnection $ArgumentList[0] }
     if ($TypeName -notmatch '^(System\.)?IO\.Ports\.SerialPort$') { return Microsoft.PowerShell.Utility\New-Object @PSBoundParameters }
     [pscustomobject]@{ PortName = $ArgumentList[0]; WriteTimeout = -1; IsOpen = $false } |
         Add-Member ScriptMethod Open { Write-SimulatedPort $this.PortName '' -ErrorAction Stop; $this.IsOpen = $true } -PassThru |

@@ -14,6 +14,7 @@ var realHashes = map[string]string{
 	"https://github.com/containerd/containerd/releases/download/v2.3.4/containerd-2.3.4-windows-amd64.tar.gz":          "5a61f42abd362cf21a9af6dff03edf1df2261e6fe6f3c2e45d132d12b99fdf49",
 	"https://github.com/containernetworking/plugins/releases/download/v1.9.1/cni-plugins-windows-amd64-v1.9.1.tgz":     "c09a62523d76b32b883b6a9ee824c997b5c3cc8b3caebc8612c2f64fbbe97334",
 	"https://artifacts.k8s.io/binaries/cloud-provider-aws/v1.31.0/windows/amd64/ecr-credential-provider-windows-amd64": "39944ffca62c02208c2fe21fdb8f31d1c4eab8d37ecb88f00a06cd0cf702afb2",
+	"https://packages.aks.azure.com/ccgakvplugin/v1.1.5/binaries/windows-gmsa-ccgakvplugin-v1.1.5.zip":                 "844bfa33f77bdeba529d353c79a6b361640b0909e6092c572c51aa7a881494ef",
 }
 
 // hash is a file's SHA-256 as hosts and publishers see it.

@@ -9,9 +9,12 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/capw-project/cluster-api-provider-windows/test/samba"
 )
 
 // Spec describes a VM.
@@ -48,6 +51,8 @@ type Spec struct {
 	FailAt string
 	// RunsPods has the kubelet start the Pods that are bound to its Node. One with the probe's label always does.
 	RunsPods bool
+	// DomainController is the one that a join binds to. Without one, any domain takes DomainUser.
+	DomainController *samba.Server
 }
 
 // Host is one simulated Windows Server.
@@ -93,6 +98,8 @@ type persistent struct {
 	// grownBy is what C: has gained, in bytes.
 	grownBy         int64
 	recoveryRemoved bool
+	machinePassword string
+	guard           guard
 }
 
 // volatile is the state that a restart clears.
@@ -135,7 +142,7 @@ func (w *World) NewHost(spec Spec) (*Host, error) {
 	h.persistent = persistent{
 		computerName: fmt.Sprintf("WIN-%011d", number), features: map[string]string{"Containers": "Available", "Hyper-V": "Available"},
 		services: map[string]*service{}, tasks: map[string]*task{}, firewall: map[string]firewallRule{}, acls: map[string][]string{},
-		registry: map[string]any{},
+		registry: map[string]any{}, guard: guard{changed: map[string]keySecurity{}, privileges: map[string]bool{}},
 	}
 	h.services["w32time"] = &service{name: "W32Time", command: `C:\Windows\System32\svchost.exe`}
 	h.services["winrm"] = &service{name: "WinRM", command: `C:\Windows\System32\svchost.exe`}
@@ -143,7 +150,7 @@ func (w *World) NewHost(spec Spec) (*Host, error) {
 	w.hosts = append(w.hosts, h)
 
 	errs := []error{os.MkdirAll(h.Path(`C:\ProgramData`), 0o700), h.Write(HostsFile, []byte(StockHosts))}
-	for _, name := range inboxPrograms {
+	for _, name := range slices.Concat(inboxPrograms, unlistedPrograms) {
 		errs = append(errs, h.Install(`C:\Windows\System32\`+name+".exe", name, "10.0"))
 	}
 	return h, errors.Join(errs...)

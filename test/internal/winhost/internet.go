@@ -71,6 +71,10 @@ var releases = []release{
 		address: `https://packages\.aks\.azure\.com/cloud-provider-azure/(v[\d.]+)/binaries/azure-acr-credential-provider-windows-amd64-v[\d.]+\.tar\.gz`,
 		members: []string{"azure-acr-credential-provider.exe"},
 	},
+	{
+		address: `https://packages\.aks\.azure\.com/ccgakvplugin/(v[\d.]+)/binaries/windows-gmsa-ccgakvplugin-v[\d.]+\.zip`,
+		members: []string{"CCGAKVPlugin.dll", "registerplugin.reg", "CCGEvents.man", "CCGAKVPluginEvents.man"},
+	},
 	{address: `https://artifacts\.k8s\.io/binaries/cloud-provider-aws/(v[\d.]+)/windows/amd64/ecr-credential-provider-windows-amd64`, checksum: ".sha256", bareChecksum: true},
 	{address: `https://github\.com/prometheus-community/windows_exporter/releases/download/v([\d.]+)/windows_exporter-[\d.]+-amd64\.exe`},
 }
@@ -154,6 +158,9 @@ func (i *Internet) published(url string) ([]byte, error) {
 
 func (i *Internet) build(r release, address, version string) ([]byte, error) {
 	executable := func(name string) []byte {
+		if name == "registerplugin.reg" {
+			return []byte(keyVaultRegistration)
+		}
 		return i.world.Executable(programName.ReplaceAllString(path.Base(name), ""), version)
 	}
 	if len(r.members) == 0 {

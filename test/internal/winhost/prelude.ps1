@@ -16,7 +16,7 @@ function global:Send-Simulator([string]$Command, [Collections.IDictionary]$Param
         $value = $Parameters[$key]
         if ($value -is [switch]) { $value = $value.IsPresent }
         elseif ($value -is [timespan]) { $value = $value.TotalSeconds }
-        elseif ($value -is [pscredential]) { $value = "$($value.UserName):$($value.GetNetworkCredential().Password)" }
+        elseif ($value -is [pscredential]) { $value = "$($value.UserName):$([Net.NetworkCredential]::new('', $value.Password).Password)" }
         $plain[$key] = $value
     }
     $Simulator.writer.WriteLine((ConvertTo-Json @{ cmdlet = $Command; parameters = $plain } -Depth 6 -Compress))
@@ -61,8 +61,11 @@ function global:Start-Sleep([int]$Seconds, [int]$Milliseconds) {
 [AppDomain]::CurrentDomain.SetData('HcsDestroyLayer', [Func[string, int]] { param([string]$Path) (Send-Simulator HcsDestroyLayer @{ Path = $Path }).output })
 
 # Windows PowerShell compiles C# 5. Compiling is slow, so the hosts share the assemblies.
-function global:Add-Type([string]$TypeDefinition, [string]$MemberDefinition, [string]$Namespace, [string]$Name) {
+function global:Add-Type([string]$TypeDefinition, [string]$MemberDefinition, [string]$Namespace, [string]$Name, [string]$AssemblyName) {
+    if ($AssemblyName) { return Microsoft.PowerShell.Utility\Add-Type -AssemblyName $AssemblyName }
     if ($MemberDefinition) {
+        $MemberDefinition = $MemberDefinition -replace '\[DllImport\("ntdll\.dll"\)\] public static extern int RtlAdjustPrivilege\(int \w+, byte \w+, byte \w+, out byte \w+\);',
+            'public static int RtlAdjustPrivilege(int number, byte on, byte ofThread, out byte was) { was = ((Func<int, byte, byte>)AppDomain.CurrentDomain.GetData("RtlAdjustPrivilege"))(number, on); return 0; }'
         $import = '\[DllImport\("vmcompute\.dll", CharSet = CharSet\.Unicode\)\]\s*public static extern int HNSCall\(string (\w+), string (\w+), string (\w+), out string (\w+)\);'
         $standIn = 'public static int HNSCall(string $1, string $2, string $3, out string $4) { $4 = ((Func<string, string, string, string>)AppDomain.CurrentDomain.GetData("HNSCall"))($1, $2, $3); return $4 == "" ? -2147023174 : 0; }'
         $MemberDefinition = $MemberDefinition -replace '\[DllImport\("computestorage\.dll", CharSet = CharSet\.Unicode\)\]\s*public static extern int HcsDestroyLayer\(string \w+\);',

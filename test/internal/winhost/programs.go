@@ -15,12 +15,15 @@ import (
 
 var inboxPrograms = []string{"curl", "icacls", "netsh", "powershell", "sc", "svchost", "tar", "w32tm"}
 
+// unlistedPrograms come with Windows too, but a release's frozen inventory does not have them.
+var unlistedPrograms = []string{"nltest", "reg", "wevtutil"}
+
 func program(name string) func(context.Context, *execution) error {
 	return map[string]func(context.Context, *execution) error{
 		"curl": curl, "icacls": icacls, "powershell": powershell, "sc": sc, "tar": untar,
 		"containerd": containerd, "ctr": ctr, "crictl": crictl, "kube-log-runner": logRunner, "kubelet": kubelet, "kube-proxy": kubeProxy,
 		"flanneld": flanneld, "win-overlay": cniPlugin, "win-bridge": cniPlugin, "host-local": cniPlugin,
-		"certutil": certutil, "whoami": whoami, "rpctool": rpctool,
+		"certutil": certutil, "whoami": whoami, "rpctool": rpctool, "nltest": nltest, "reg": reg, "wevtutil": wevtutil,
 		"netsh": netsh, "svchost": svchost, "w32tm": w32tm, "kubectl": kubectl, "dockerd": dockerd, "docker": docker, "cri-dockerd": criDockerd,
 		"hybrid-overlay-node": hybridOverlayNode, "windows_exporter": exporter, "csi-proxy": csiProxy, "capw-hub": hub,
 		"aws-iam-authenticator": iamAuthenticator, "EKS-WindowsServiceHost": eksServiceHost, "eks-setup": eksSetup,

@@ -74,8 +74,6 @@ func settingCmdlets() map[string]cmdlet {
 			h.services["sshd"] = &service{name: "sshd", command: `C:\Windows\System32\svchost.exe sshd`}
 			return object{"RestartNeeded": false}, nil
 		}},
-		"Add-Computer": {`[Parameter(Mandatory)][string]$DomainName, [Parameter(Mandatory)][pscredential]$Credential, [string]$OUPath,
-			[ValidateSet('AccountCreate', 'JoinWithNewName')][string[]]$Options, [switch]$Force`, (*Host).joinDomain},
 	}
 }
 
@@ -98,21 +96,6 @@ func (h *Host) readMachineEnvironment() (environment []string) {
 		}
 	}
 	return environment
-}
-
-func (h *Host) joinDomain(p parameters) (any, error) {
-	switch {
-	case h.settings.Domain != "":
-		return nil, errors.New("Cannot add the computer to the domain because it is already in that domain")
-	case p.text("Credential") != DomainUser+":"+DomainPassword:
-		return nil, errors.New("The user name or password is incorrect")
-	}
-	account := h.computerName
-	if slices.Contains(p.list("Options"), "JoinWithNewName") {
-		account = cmp.Or(h.nextComputerName, account)
-	}
-	h.settings.Domain, h.settings.OU, h.settings.DomainAccount = p.text("DomainName"), p.text("OUPath"), strings.ToLower(account)
-	return nil, nil
 }
 
 func netsh(_ context.Context, e *execution) error {

@@ -25,7 +25,7 @@ func cmdlets() map[string]cmdlet {
 	for _, group := range []map[string]cmdlet{
 		systemCmdlets(), serviceCmdlets(), taskCmdlets(), networkCmdlets(), routeCmdlets(), partitionCmdlets(), settingCmdlets(), winRMCmdlets(),
 		consoleCmdlets(), eventCmdlets(),
-		firewallProfileCmdlets(), undoCmdlets(), hashCmdlets(),
+		firewallProfileCmdlets(), undoCmdlets(), hashCmdlets(), domainCmdlets(), guardCmdlets(),
 	} {
 		maps.Copy(all, group)
 	}
@@ -38,7 +38,7 @@ func standInSource() string {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		fmt.Fprintf(&source, "function global:%s { [CmdletBinding()] param(%s) process { Invoke-StandIn $PSCmdlet $PSBoundParameters } }\n", name, all[name].parameters)
 	}
-	return source.String() + serialPortSource
+	return source.String() + serialPortSource + ldapSource + registryKeySource
 }
 
 type object = map[string]any

@@ -219,7 +219,7 @@ func (h *Host) Inventory() []string {
 	_ = filepath.WalkDir(h.disk, func(path string, entry fs.DirEntry, _ error) error {
 		if name := "C:" + strings.ReplaceAll(strings.TrimPrefix(path, h.disk), "/", `\`); entry.IsDir() {
 			add("folder", name)
-		} else if !strings.HasPrefix(name, encodedCommands) {
+		} else if !strings.HasPrefix(name, encodedCommands) && !slices.Contains(unlistedPrograms, strings.TrimSuffix(entry.Name(), ".exe")) {
 			add("file", name, fmt.Sprintf("%.4x", sha256.Sum256(h.Read(name))))
 		}
 		return nil

@@ -1,0 +1,175 @@
+package windowsbootstrapconfig
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
+	"github.com/capw-project/cluster-api-provider-windows/internal/base/hostname"
+	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
+)
+
+const (
+	// computerPasswordKey is in the data Secret, so that a renewed token comes with the same payload.
+	computerPasswordKey = "capw-computer-password"
+	// retireLimit is how long a deletion waits for the directory.
+	retireLimit = 3 * time.Second
+)
+
+// prepareComputer makes the node's account, if the spec has a directory, and returns its password.
+func (s *scope) prepareComputer(ctx context.Context) (password string, err error) {
+	if !settings.HasDirectory(&s.config.Spec) {
+		return "", nil
+	}
+	// The cache has no Secret's data.
+	var data corev1.Secret
+	if err := s.live.Get(ctx, client.ObjectKeyFromObject(s.config), &data); client.IgnoreNotFound(err) != nil {
+		return "", err
+	} else if earlier := data.Data[computerPasswordKey]; len(earlier) > 0 {
+		return string(earlier), nil
+	}
+
+	domain := s.config.Spec.Domain
+	access, err := directory.AccessOf(ctx, s.live, s.config.Namespace, domain.Name, domain.Directory)
+	if missing, ok := errors.AsType[*field.Error](err); ok {
+		return "", reconciler.Failed(bootstrapv1.ConfigValidCondition, bootstrapv1.ContentUnavailableReason, "%v", missing).RetryAfter(recheckAfter)
+	} else if err != nil {
+		return "", err
+	}
+	session, err := s.directories.Open(ctx, access)
+	if err != nil {
+		return "", blockedByDirectory(err)
+	}
+	defer session.Close()
+	if err := session.CheckPlace(domain.OU, domain.Groups); err != nil {
+		return "", blockedByDirectory(err)
+	}
+	computer, keep, err := s.recordComputer(ctx)
+	if err != nil {
+		return "", err
+	}
+	// Any policy's demand for three kinds of characters is met.
+	password = rand.Text() + "-" + strings.ToLower(rand.Text())
+	return password, blockedByDirectory(session.Prepare(computer, domain.OU, domain.Groups, password, keep))
+}
+
+func blockedByDirectory(err error) error {
+	const condition = bootstrapv1.DataSecretAvailableCondition
+	refusal, isRefusal := errors.AsType[*directory.Refusal](err)
+	switch {
+	case err == nil || errors.As(err, new(managementError)):
+		return err
+	case !isRefusal:
+		return reconciler.Waiting(condition, bootstrapv1.DirectoryUnreachableReason, "Waiting for the directory: %v", err).BackOff(recheckAfter/3, time.Minute)
+	case refusal.IsNameInUse:
+		return reconciler.Failed(condition, bootstrapv1.ComputerNameInUseReason, "%v", err).BackOff(recheckAfter, time.Minute)
+	default:
+		return reconciler.Failed(condition, bootstrapv1.DirectoryRefusedReason, "%v", err).BackOff(recheckAfter, time.Minute)
+	}
+}
+
+func computerRecordKey(config client.Object) client.ObjectKey {
+	return client.ObjectKey{Namespace: config.GetNamespace(), Name: fmt.Sprintf("capw-computer-%.10x", sha256.Sum256([]byte(config.GetName()+"/"+workload.ID(config))))}
+}
+
+// recordComputer stores what retiring the account takes, before that exists. Keep adds the account's GUID.
+func (s *scope) recordComputer(ctx context.Context) (_ directory.Computer, keep func(guid []byte) error, err error) {
+	id, domain := workload.ID(s.config), s.config.Spec.Domain
+	record := &directory.Record{
+		Computer: directory.Computer{Name: hostname.For(s.machine.Name), Mark: fmt.Sprintf("Made by CAPW for Machine %s/%s, ID %s", s.machine.Namespace, s.machine.Name, id)},
+		Machine:  s.machine.Name, ID: id, Domain: domain.Name, Directory: domain.Directory, OnDelete: cmp.Or(domain.OnDelete, bootstrapv1.AccountDelete),
+	}
+	// A move would change the ID otherwise.
+	if s.config.Annotations[workload.IDAnnotation] != id {
+		metav1.SetMetaDataAnnotation(&s.config.ObjectMeta, workload.IDAnnotation, id)
+		if err := s.Save(ctx); err != nil {
+			return record.Computer, nil, err
+		}
+	}
+	stored := &corev1.ConfigMap{}
+	if err := s.live.Get(ctx, computerRecordKey(s.config), stored); client.IgnoreNotFound(err) != nil {
+		return record.Computer, nil, err
+	}
+	// The spec can be corrected until there is data, and the account is where the earlier one put it.
+	if earlier := directory.ReadRecord(stored); earlier != nil {
+		record.GUID = earlier.GUID
+	}
+	if record.OnDelete == bootstrapv1.AccountKeep {
+		if stored.Name != "" {
+			err = client.IgnoreNotFound(s.client.Delete(ctx, stored))
+		}
+		return record.Computer, func([]byte) error { return nil }, err
+	}
+	keep = func(guid []byte) error {
+		record.GUID = guid
+		if err := s.storeComputer(ctx, stored, record); err != nil {
+			return managementError{err}
+		}
+		return nil
+	}
+	return record.Computer, keep, keep(record.GUID)
+}
+
+func (s *scope) storeComputer(ctx context.Context, stored *corev1.ConfigMap, record *directory.Record) error {
+	if err := record.Store(stored); err != nil {
+		return err
+	} else if stored.Name != "" {
+		return s.client.Update(ctx, stored)
+	}
+	// Its labels get it cached, filtered and moved.
+	alike, err := newRecord(s.config, nil, nil)
+	if err != nil {
+		return err
+	}
+	stored.Namespace, stored.Name, stored.Labels = s.config.Namespace, computerRecordKey(s.config).Name, alike.Labels
+	stored.Labels[directory.RecordLabel] = ""
+	return s.client.Create(ctx, stored)
+}
+
+// retireComputer tries the directory once, since the namespace and its Secret may go next. The sweeper goes on from there.
+func (s *scope) retireComputer(ctx context.Context) error {
+	// Without its Machine, nothing tells whether the VM still runs. That is for capw orphans.
+	if s.machine == nil || !vmIsGone(s.machine) || s.config.Annotations[workload.IDAnnotation] == "" || s.config.Spec.Domain.Name == "" {
+		return nil
+	}
+	var stored corev1.ConfigMap
+	if err := s.live.Get(ctx, computerRecordKey(s.config), &stored); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	record := directory.ReadRecord(&stored)
+	if record == nil || record.VMIsGone {
+		return nil
+	}
+	record.VMIsGone = true
+	if err := s.storeComputer(ctx, &stored, record); apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	brief, cancel := context.WithTimeout(ctx, retireLimit)
+	defer cancel()
+	if err := s.directories.Finish(brief, s.live, s.client, &stored, record); err != nil {
+		note := fmt.Sprintf("The computer account %s is retired when the directory allows; ConfigMap %s stands for it: %v", record.Name, stored.Name, err)
+		ctrl.LoggerFrom(ctx).Info(note)
+		if s.cluster != nil {
+			reconciler.Warn(s.recorder, s.cluster, "CleanUpPostponed", action, note)
+		}
+	}
+	return nil
+}
