@@ -25,7 +25,7 @@ var (
 		Name: "capw_bootstrap_failures_total", Help: "Times that NodeBootstrapped became False, by the last reported step and the condition's reason.",
 	}, []string{"step", "reason"})
 
-	knownSteps = strings.Fields(`payload host record disk vmware-tools proxy proxy-login trust time features ssh download install firewall
+	knownSteps = strings.Fields(`payload host record adapters disk vmware-tools proxy proxy-login trust time features ssh download install firewall
 		rename domain domain-password reboot files runtime pull identity preJoin address switch route eks iam service-proxy addresses capw-hub client-ca kubelet network watch kube-proxy
 		cni pod-rules ports repair addon postJoin snapshot notices`)
 )
