@@ -2,6 +2,7 @@
 package imageage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -91,6 +92,13 @@ func (a *ages) ask(ctx context.Context, pool *poolimage.Pool, last *answer) {
 		last.until = time.Now().Add(retryAfter)
 		return
 	}
+	for id, image := range catalog.Described {
+		// A cloud tells nothing of an image that it has withdrawn.
+		if before := cmp.Or(last.catalog, catalog).Described[id]; image.IsWithdrawn && image.Published.IsZero() && !before.Published.IsZero() {
+			before.IsWithdrawn = true
+			catalog.Described[id] = before
+		}
+	}
 	last.catalog = catalog
 	for _, report := range pool.Reports(catalog, time.Now()) {
 		if report.Warning != "" {
@@ -101,8 +109,13 @@ func (a *ages) ask(ctx context.Context, pool *poolimage.Pool, last *answer) {
 
 func (a *ages) gauge(_ context.Context, s *gauges.Scrape) error {
 	age := s.Gauge("capw_pool_image_age_seconds", "The time since an image that a Windows pool uses was published.", "namespace", "cluster", "pool", "image")
+	// A manager that starts after the withdrawal never learns the date.
+	withdrawn := s.Gauge("capw_pool_image_withdrawn", "1 for an image that a Windows pool uses, and that its cloud no longer has.", "namespace", "cluster", "pool", "image")
 	for _, stored := range a.known.Range {
 		for _, report := range stored.(*answer).reports {
+			if report.Image.IsWithdrawn {
+				withdrawn.WithLabelValues(report.Namespace, report.Cluster, report.Pool, report.Image.ID).Set(1)
+			}
 			if since := report.Since(); !since.IsZero() {
 				age.WithLabelValues(report.Namespace, report.Cluster, report.Pool, report.Image.ID).Set(max(time.Since(since).Seconds(), 0))
 			}

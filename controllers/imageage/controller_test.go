@@ -73,6 +73,12 @@ func TestAnImageAgesAndIsWarnedOf(t *testing.T) {
 		g.Expect(recorder.Events).To(Receive(MatchRegexp("^Warning ImageWithdrawal .*january .* withdrawn from 2000-04-01 on.* neither grow nor heal")))
 		aws.err = errors.New("down")
 		g.Expect(daysAfter(day)).To(ConsistOf(62.0))
+		aws.image, aws.err = cloud.Image{IsWithdrawn: true}, nil
+		g.Expect(daysAfter(30 * day)).To(ConsistOf(92.0))
+		g.Expect(daysAfter(day)).To(ConsistOf(93.0))
+		a.known.Clear()
+		daysAfter(0)
+		g.Expect(registry.Gather()).To(ContainElement(HaveField("GetName()", "capw_pool_image_withdrawn")), "also after a restart")
 		g.Expect(c.Delete(t.Context(), deployment)).To(Succeed())
 		g.Expect(daysAfter(0)).To(BeEmpty())
 	})

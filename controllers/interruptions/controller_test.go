@@ -202,3 +202,15 @@ func TestADrainEndsWhenItsNoticeIsPutOff(t *testing.T) {
 		})
 	}
 }
+
+func TestACanaryStandsInForNoMachineAndIsOnlyDrained(t *testing.T) {
+	inWorld(t, "a", func(w *world) {
+		w.add("canary")
+		w.patch(w.management, w.machine("canary"),
+			`{"metadata": {"labels": {"infrastructure.cluster.x-k8s.io/capw-spare": "set"}, "annotations": {"cluster.x-k8s.io/skip-remediation": ""}}}`)
+		w.notify("a canary", retirement, days)
+		w.Expect(w.outOfService()).To(BeEmpty())
+		w.notify("canary", maintenance, time.Minute)
+		w.Expect(w.outOfService()).To(Equal("canary:cordoned"))
+	})
+}

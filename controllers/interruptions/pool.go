@@ -52,7 +52,8 @@ func (s *scope) readPool(ctx context.Context, key poolKey) (*pool, error) {
 	p := &pool{replicas: int(ptr.Deref(deployment.Spec.Replicas, ptr.Deref(set.Spec.Replicas, 1))), inService: sets.New[string]()}
 	for i := range machines.Items {
 		machine := &machines.Items[i]
-		if poolOf(machine) == key && machine.DeletionTimestamp.IsZero() && !isDrained(machine) && conditions.IsTrue(machine, clusterv1.MachineReadyCondition) {
+		// A canary may yet be rejected, and a spare stands in for a Machine that a patch has deleted.
+		if poolOf(machine) == key && !reconciler.IsSpare(machine) && machine.DeletionTimestamp.IsZero() && !isDrained(machine) && conditions.IsTrue(machine, clusterv1.MachineReadyCondition) {
 			p.inService.Insert(machine.Name)
 		}
 	}

@@ -11,7 +11,10 @@ import (
 )
 
 // census counts the nodes of each group that may share a cause of failure.
-type census map[string]struct{ all, failing int }
+type census map[string]tally
+
+// tally has all of a group's nodes, and then those that are no spares of a patch.
+type tally struct{ all, failing, own, ownFailing int }
 
 func (m *member) site() string { return m.machine.Annotations[edgev1.SiteAnnotation] }
 
@@ -35,6 +38,11 @@ func takeCensus(members []*member) census {
 			if count.all++; !m.passes() {
 				count.failing++
 			}
+			if !reconciler.IsSpare(m.machine) {
+				if count.own++; !m.passes() {
+					count.ownFailing++
+				}
+			}
 			c[group] = count
 		}
 	}
@@ -45,7 +53,10 @@ func takeCensus(members []*member) census {
 // unless it is all of a site: that may have lost its way to the Linux pods, and still reach the API server.
 func (c census) crowd(m *member) string {
 	for _, group := range m.groups() {
-		if count := c[group]; count.failing > 1 && 2*count.failing > count.all {
+		count := c[group]
+		// What canaries share only with each other is their image, which they are there to show.
+		isShared := !reconciler.IsSpare(m.machine) || 2*count.ownFailing > count.own
+		if isShared && count.failing > 1 && 2*count.failing > count.all {
 			return fmt.Sprintf("Most Windows nodes of %s do not pass", group)
 		}
 	}

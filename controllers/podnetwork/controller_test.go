@@ -323,3 +323,19 @@ func TestACordonThatTakesTheUsersPlaceIsLifted(t *testing.T) {
 		w.Expect(w.events()).To(Equal([]string{"DrainForReboot", "PodNetworkRecovered"}))
 	})
 }
+
+func TestCanariesAreACrowdOnlyWithTheirPool(t *testing.T) {
+	inWorld(t, "a x y", func(w *world) {
+		for _, name := range []string{"x", "y"} {
+			w.patch(w.management, w.machine(name), annotation(clusterv1.MachineSkipRemediationAnnotation, ""))
+			w.patch(w.management, w.machine(name), `{"metadata": {"labels": {"infrastructure.cluster.x-k8s.io/capw-spare": "set"}}}`)
+			w.failLegs(name, "dns")
+		}
+		w.wait(2 * graceTime)
+		w.expect("x", "False DNSFailed tainted")
+		w.failLegs("a", "dns")
+		w.wait(2 * graceTime)
+		w.expect("x", "Unknown ManyNodesFail tainted")
+		w.expect("a", "Unknown ManyNodesFail")
+	})
+}

@@ -87,9 +87,17 @@ spec:
           for: 1h
           labels: {severity: warning}
           annotations:
-            summary: A Windows pool has missed two monthly updates, and AWS withdraws its images after three.
+            summary: A Windows pool has missed two monthly updates, and AWS withdraws its images after three or four.
             description: "Pool {{ $labels.namespace }}/{{ $labels.pool }} has an image that is {{ $value }} days old. Run capw images -n {{ $labels.namespace }} {{ $labels.pool }}"
             runbook_url: https://github.com/capw-project/cluster-api-provider-windows/blob/main/docs/patching.md#patch-a-pool-by-hand
+        - alert: CAPWImageWithdrawn
+          expr: max by (namespace, cluster, pool) (capw_pool_image_withdrawn) > 0
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: A Windows pool has an image that its cloud has withdrawn.
+            description: "Pool {{ $labels.namespace }}/{{ $labels.pool }} can make no more Machines of its image. Run capw images -n {{ $labels.namespace }} {{ $labels.pool }}"
+            runbook_url: https://github.com/capw-project/cluster-api-provider-windows/blob/main/docs/patching.md#see-what-a-pool-runs
         - alert: CAPWHostUnusable
           expr: sum by (namespace, cluster, pool, reason) (capw_hosts{state=~"Unreachable|Unusable"}) > 0
           for: 15m

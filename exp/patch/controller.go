@@ -202,6 +202,7 @@ func (s *scope) advance(ctx context.Context, pool *poolimage.Pool) error {
 	if err := s.store(ctx, step.Record); err != nil {
 		return err
 	}
+	s.record = step.Record
 	s.show(step, facts.Catalog)
 	if err := s.act(ctx, step, sets); err != nil {
 		s.policy.Status.Next = "Trying again after: " + err.Error()

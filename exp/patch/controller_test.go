@@ -275,7 +275,7 @@ func TestPodsThatCrashOnlyOnTheNewImageRejectIt(t *testing.T) {
 		want            patchv1.PatchOutcome
 	}{
 		"only there":            {patchv1.PatchSoaking, "DaemonSet", 3, 0, patchv1.ImageRejected},
-		"with no kin":           {patchv1.PatchSoaking, "ReplicaSet", 3, none, patchv1.ImageRejected},
+		"with no kin":           {patchv1.PatchSoaking, "ReplicaSet", 3, none, ""},
 		"everywhere":            {patchv1.PatchSoaking, "DaemonSet", 3, 1, patchv1.ImagePatched},
 		"a Job":                 {patchv1.PatchSoaking, "Job", 3, 0, patchv1.ImagePatched},
 		"not settled":           {patchv1.PatchSoaking, "DaemonSet", 1, 0, ""},

@@ -39,11 +39,11 @@ func (s *scope) discountShutNodes(ctx context.Context, f *plan.Facts) {
 		var node corev1.Node
 		// After one failure, the others would only wait as long.
 		if err == nil {
-			err = cluster.Get(ctx, client.ObjectKey{Name: machine.Node}, &node)
+			err = client.IgnoreNotFound(cluster.Get(ctx, client.ObjectKey{Name: machine.Node}, &node))
 		}
 		if err != nil {
-			machine.WorksSince, machine.State = time.Time{}, "has a Node that cannot be read: "+err.Error()
-		} else if node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, isShutBy) {
+			machine.IsUnseen, machine.State = true, "has a Node that cannot be read: "+err.Error()
+		} else if node.Name == "" || node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, isShutBy) {
 			machine.WorksSince, machine.State = time.Time{}, "has a Node that takes no pods"
 			s.RequeueAfter(nodeInterval)
 		}

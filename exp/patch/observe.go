@@ -3,6 +3,7 @@ package patch
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,8 @@ func (s *scope) observe(ctx context.Context, pool *poolimage.Pool, sets []cluste
 		Now: time.Now().UTC(), Pool: deployment.Name, Kind: pool.Kind(), Pinned: pool.Pinned,
 		Replicas: int(ptr.Deref(deployment.Spec.Replicas, 0)), Catalog: answer.catalog, Request: s.request,
 	}
+	// A roll may bring a changed Secret into the same template.
+	f.Template = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, rolloutFields(&deployment.Spec.Template), deployment.Spec.Rollout.After.Unix())))
 	// Cluster API has checked the value. With OnDelete there is none.
 	f.Surge, _ = intstr.GetScaledValueFromIntOrPercent(deployment.Spec.Rollout.Strategy.RollingUpdate.MaxSurge, f.Replicas, true)
 	if answer.err != nil {
@@ -48,16 +51,22 @@ func (s *scope) observe(ctx context.Context, pool *poolimage.Pool, sets []cluste
 	for i := range sets {
 		set := &sets[i]
 		image := set.Annotations[imageAnnotation]
-		f.SpareSets = append(f.SpareSets, plan.SpareSet{Name: set.Name, Image: image, IsStale: set.Name != s.spareSetName(image), IsDeleting: !set.DeletionTimestamp.IsZero()})
+		f.SpareSets = append(f.SpareSets, plan.SpareSet{
+			Name: set.Name, Image: image, Replicas: int(ptr.Deref(set.Spec.Replicas, 0)), IsStale: set.Name != s.spareSetName(image), IsDeleting: !set.DeletionTimestamp.IsZero(),
+		})
 	}
 	for _, member := range pool.Members {
 		owner := reconciler.OwnerName(member, "MachineSet")
-		if _, isSpare := member.Labels[spareLabel]; !isSpare {
+		// A Machine that is older than the policy cannot have the image on trial, whatever its pattern matches now.
+		if image := member.ImageIn(answer.catalog); image != s.record.OnTrial() {
+			member.Image = image
+		}
+		if !reconciler.IsSpare(member.Machine) {
 			f.Machines = append(f.Machines, machineOf(member, f.Now))
 		} else if i := slices.IndexFunc(f.SpareSets, func(set plan.SpareSet) bool { return set.Name == owner }); i >= 0 {
 			f.SpareSets[i].Machines = append(f.SpareSets[i].Machines, machineOf(member, f.Now))
 		}
-		if conditions.IsFalse(member.Machine, clusterv1.MachineUpToDateCondition) {
+		if isBeingRolled(member, deployment) {
 			f.Busy = "Waiting for Cluster API to finish a rollout of the pool"
 		}
 	}
@@ -71,6 +80,14 @@ func (s *scope) observe(ctx context.Context, pool *poolimage.Pool, sets []cluste
 		f.Pods = s.judgePods(ctx, f, image)
 	}
 	return f
+}
+
+// isBeingRolled looks at the MachineSet too, since the condition is late. That is also False, with the reason Updating,
+// for as long as the kubelet's version differs from the Machine's, which on EKS is always.
+func isBeingRolled(member poolimage.Member, deployment *clusterv1.MachineDeployment) bool {
+	return conditions.GetReason(member.Machine, clusterv1.MachineUpToDateCondition) == clusterv1.MachineNotUpToDateReason ||
+		conditions.IsTrue(member.Machine, clusterv1.MachineUpdatingCondition) ||
+		(member.Set != nil && rolloutFields(&member.Set.Spec.Template) != rolloutFields(&deployment.Spec.Template))
 }
 
 // askCloud remembers an answer for a while. A request gets a new one.
@@ -101,20 +118,20 @@ func (s *scope) askCloud(ctx context.Context, pool *poolimage.Pool) cloudAnswer 
 func machineOf(member poolimage.Member, now time.Time) plan.Machine {
 	machine := member.Machine
 	m := plan.Machine{
-		Name: machine.Name, Node: machine.Status.NodeRef.Name, Image: member.Image, Kind: member.Kind,
+		Name: machine.Name, Node: machine.Status.NodeRef.Name, Image: member.Image, Kind: member.Kind, Chosen: member.Chosen,
 		HasVM: machine.Spec.ProviderID != "", IsDeleting: !machine.DeletionTimestamp.IsZero(), Failure: failureOf(machine),
 		IsLost: slices.Contains([]string{infrav1.VMNotFoundReason, infrav1.VMStoppedReason}, conditions.GetReason(machine, clusterv1.MachineInfrastructureReadyCondition)),
 	}
-	node := conditions.Get(machine, clusterv1.MachineNodeReadyCondition)
-	// Its other reasons say that the cluster does not answer, or that there is no Node.
-	if node != nil && slices.Contains([]string{clusterv1.MachineNodeNotReadyReason, clusterv1.MachineNodeReadyUnknownReason}, node.Reason) &&
-		now.Sub(node.LastTransitionTime.Time) > sickAfter && !m.IsDeleting && conditions.IsTrue(machine, clusterv1.MachineBootstrapConfigReadyCondition) {
-		m.Sickness = "has a Node that is not Ready: " + causeOf(node)
+	m.IsLost = m.IsLost || conditions.GetReason(machine, bootstrapv1.InterruptionCondition) == bootstrapv1.SpotReason
+	if !m.IsDeleting {
+		m.Sickness, m.Mishap = ailmentOf(machine, now)
 	}
 	// Available is Ready for the pool's minReadySeconds.
 	switch available := conditions.Get(machine, clusterv1.MachineAvailableCondition); {
 	case m.IsDeleting:
 		m.State = strings.TrimSuffix("is being deleted: "+text.Cut(text.Flat(diagnosis.DeletionOf(machine)), 512), ": ")
+	case m.IsLost:
+		m.State = "is losing its VM, or has lost it"
 	case available != nil && available.Status == metav1.ConditionTrue:
 		m.WorksSince = available.LastTransitionTime.Time
 	case !m.HasVM:
@@ -123,6 +140,29 @@ func machineOf(member poolimage.Member, now time.Time) plan.Machine {
 		m.State = "does not work yet" + hint(machine, clusterv1.MachineBootstrapConfigReadyCondition)
 	}
 	return m
+}
+
+// ailmentOf tells a Node that is sick, which may be its image's doing, from an end that is not.
+func ailmentOf(machine *clusterv1.Machine, now time.Time) (sickness, mishap string) {
+	ends := []string{bootstrapv1.TokenExpiredReason, bootstrapv1.TokenRevokedReason, bootstrapv1.VMLostReason, bootstrapv1.NodeNameInUseReason}
+	if c := conditions.Get(machine, clusterv1.MachineBootstrapConfigReadyCondition); c != nil && slices.Contains(ends, c.Reason) {
+		return "", "cannot finish its bootstrap: " + causeOf(c)
+	}
+	node := cmp.Or(conditions.Get(machine, clusterv1.MachineNodeReadyCondition), &metav1.Condition{})
+	// With the probe, a config is not Ready unless its Node is. Only a node that has joined is probed.
+	hasJoined := conditions.IsTrue(machine, clusterv1.MachineBootstrapConfigReadyCondition) || conditions.Has(machine, bootstrapv1.PodNetworkReadyCondition)
+	lasts := hasJoined && now.Sub(node.LastTransitionTime.Time) > sickAfter
+	switch {
+	case node.Reason == clusterv1.MachineNodeDeletedReason, lasts && node.Reason == clusterv1.MachineNodeDoesNotExistReason:
+		return "", "has lost its Node"
+	// Its other reasons say that the cluster does not answer.
+	case !lasts, node.Reason != clusterv1.MachineNodeNotReadyReason && node.Reason != clusterv1.MachineNodeReadyUnknownReason:
+		return "", ""
+	case conditions.IsTrue(machine, bootstrapv1.InterruptionCondition):
+		return "", "has not been Ready since its cloud gave notice"
+	default:
+		return "has a Node that is not Ready: " + causeOf(node), ""
+	}
 }
 
 // failureOf leaves out what is not the node's own doing, such as a revoked token or a probe that fails everywhere.

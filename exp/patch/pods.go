@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,7 +19,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	patchv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/exp/patch/plan"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/probe"
@@ -29,6 +29,8 @@ const (
 	// while a node's network comes up.
 	crashRestarts = 3
 	crashTime     = 5 * time.Minute
+	// createTime is for a pod that gets no sandbox. Its status is that of one that pulls a large Windows image.
+	createTime = 30 * time.Minute
 
 	// maxNodes bounds the requests of a pass, and maxEvictions what a soak disturbs.
 	maxNodes, maxEvictions = 12, 10
@@ -55,23 +57,33 @@ func storedWorkload(live client.Reader) func(context.Context, client.ObjectKey) 
 type census struct {
 	client.Client
 
-	// onTrial are the nodes of the image on trial, the newest first, and others those of the pool's other Machines.
-	onTrial, others []string
-	namespaces      map[string][]corev1.Pod
+	// alike are the nodes of the image on trial, onTrial those of them that are judged, the newest first, and others those
+	// of the pool's other Machines.
+	alike, onTrial, others []string
+	namespaces             map[string][]corev1.Pod
 }
 
 func (s *scope) takeCensus(ctx context.Context, f plan.Facts, image string) (c *census, err error) {
 	c = &census{namespaces: map[string][]corev1.Pod{}}
-	machines := slices.Clone(f.Machines)
+	machines, isExempt := slices.Clone(f.Machines), map[string]bool{}
+	for _, machine := range f.Machines {
+		isExempt[machine.Name] = s.record.IsLeftOver(machine)
+	}
 	for _, set := range f.SpareSets {
-		machines = append(machines, set.Machines...)
+		for _, machine := range set.Machines {
+			machines, isExempt[machine.Name] = append(machines, machine), set.IsStale
+		}
 	}
 	slices.SortStableFunc(machines, func(a, b plan.Machine) int { return b.WorksSince.Compare(a.WorksSince) })
 	for _, machine := range machines {
-		if machine.Node != "" && machine.Image == image && !machine.IsDeleting {
-			c.onTrial = append(c.onTrial, machine.Node)
-		} else if machine.Node != "" && machine.Image != image {
+		switch {
+		case machine.Node == "":
+		case machine.Image != image:
 			c.others = append(c.others, machine.Node)
+		case machine.IsDeleting || machine.IsLost || isExempt[machine.Name]:
+			c.alike = append(c.alike, machine.Node)
+		default:
+			c.alike, c.onTrial = append(c.alike, machine.Node), append(c.onTrial, machine.Node)
 		}
 	}
 	c.Client, err = s.connect(ctx, client.ObjectKeyFromObject(s.cluster))
@@ -112,7 +124,7 @@ func (s *scope) judgePods(ctx context.Context, f plan.Facts, image string) plan.
 	c, err := s.takeCensus(ctx, f, image)
 	var verdict plan.Pods
 	if err == nil {
-		verdict, err = c.judge(ctx, s.record.Run.Phase == patchv1.PatchRolling, f.Now)
+		verdict, err = c.judge(ctx, f.Now)
 	}
 	if err != nil {
 		return plan.Pods{Doubt: "The canary's pods cannot be read: " + err.Error()}
@@ -120,49 +132,89 @@ func (s *scope) judgePods(ctx context.Context, f plan.Facts, image string) plan.
 	return verdict
 }
 
-// judge blames the image for a pod that crashes while none of its kin does elsewhere. Once the image has passed its soak,
-// one of them must also work elsewhere, so that a new and broken workload rolls no pool back.
-func (c *census) judge(ctx context.Context, hasSoaked bool, now time.Time) (verdict plan.Pods, _ error) {
+// judge blames the image for a pod that crashes while a like one works on another image, and none fails there. With none
+// to compare, the workload itself may be broken, so the soak only waits.
+func (c *census) judge(ctx context.Context, now time.Time) (verdict plan.Pods, _ error) {
 	pods, err := c.on(ctx, c.onTrial)
 	for i := range pods {
 		pod := &pods[i]
-		isFailing, hasCrashed := troubleOf(pod, now)
+		trouble := troubleOf(pod, now)
 		// A Job may fail by design, and the probe has a judge of its own.
-		if owner := metav1.GetControllerOf(pod); !isFailing || pod.Namespace == probe.Namespace || (owner != nil && owner.Kind == "Job") {
+		if owner := metav1.GetControllerOf(pod); trouble == noTrouble || pod.Namespace == probe.Namespace || (owner != nil && owner.Kind == "Job") {
 			continue
 		}
 		kin, err := c.kin(ctx, pod)
 		if err != nil {
 			return verdict, err
 		}
-		kin = slices.DeleteFunc(kin, func(other corev1.Pod) bool { return slices.Contains(c.onTrial, other.Spec.NodeName) })
-		failsElsewhere := slices.ContainsFunc(kin, func(other corev1.Pod) bool { isFailing, _ := troubleOf(&other, now); return isFailing })
+		// A DaemonSet or a StatefulSet keeps its UID from one release to the next.
+		kin = slices.DeleteFunc(kin, func(other corev1.Pod) bool {
+			return slices.Contains(c.alike, other.Spec.NodeName) || other.Labels[appsv1.ControllerRevisionHashLabelKey] != pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+		})
+		what := fmt.Sprintf("Pod %s/%s keeps crashing on Node %s", pod.Namespace, pod.Name, pod.Spec.NodeName)
+		if isUnstarted(pod) {
+			what = fmt.Sprintf("Pod %s/%s does not start on Node %s", pod.Namespace, pod.Name, pod.Spec.NodeName)
+		}
 		switch {
-		case failsElsewhere, hasSoaked && !slices.ContainsFunc(kin, isReady):
-		case hasCrashed:
-			return plan.Pods{Crash: fmt.Sprintf("Pod %s/%s keeps crashing on Node %s, and on no node with another image", pod.Namespace, pod.Name, pod.Spec.NodeName)}, nil
+		case slices.ContainsFunc(kin, func(other corev1.Pod) bool { return troubleOf(&other, now) >= failing }):
+		case trouble < crashed:
+			verdict.Doubt = fmt.Sprintf("Pod %s/%s does not run well on Node %s yet", pod.Namespace, pod.Name, pod.Spec.NodeName)
+		case slices.ContainsFunc(kin, isReady):
+			return plan.Pods{Crash: what + ", and a like one works on another image"}, nil
 		default:
-			verdict.Doubt = fmt.Sprintf("Pod %s/%s has failed on Node %s, and may yet recover", pod.Namespace, pod.Name, pod.Spec.NodeName)
+			verdict.Doubt = what + ", and no like one runs on another image to compare; fix or remove it, or run capw patch rollback"
 		}
 	}
 	return verdict, err
 }
 
+type trouble int
+
+const (
+	noTrouble trouble = iota
+	starting
+	failing
+	crashed
+)
+
+func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func isUnstarted(pod *corev1.Pod) bool {
+	return !slices.ContainsFunc(containersOf(pod), func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil || c.RestartCount > 0 })
+}
+
 // troubleOf passes on no text, since a node writes its pods' statuses.
-func troubleOf(pod *corev1.Pod, now time.Time) (isFailing, hasCrashed bool) {
-	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+func troubleOf(pod *corev1.Pod, now time.Time) (worst trouble) {
+	age, isCreating := now.Sub(cmp.Or(pod.Status.StartTime, &pod.CreationTimestamp).Time), isUnstarted(pod) && len(containersOf(pod)) > 0
+	for _, status := range containersOf(pod) {
 		waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{}).Reason
+		isCreating = isCreating && (waiting == "ContainerCreating" || waiting == "PodInitializing")
 		// Such as a container image that does not fit this Windows. That counts no restart.
 		cannotStart := waiting == "CreateContainerError" || waiting == "RunContainerError"
 		// One that runs for a moment between crashes is ready meanwhile.
 		last := status.LastTerminationState.Terminated
 		hasJustCrashed := last != nil && last.ExitCode != 0 && now.Sub(last.FinishedAt.Time) < time.Minute
-		if cannotStart || waiting == "CrashLoopBackOff" || hasJustCrashed || (!status.Ready && status.RestartCount > 0) {
-			isFailing = true
-			hasCrashed = hasCrashed || status.RestartCount >= crashRestarts || (cannotStart && now.Sub(pod.CreationTimestamp.Time) > crashTime)
+		isFailing := cannotStart || waiting == "CrashLoopBackOff" || hasJustCrashed || (!status.Ready && status.RestartCount > 0)
+		switch {
+		case isFailing && (status.RestartCount >= crashRestarts || (cannotStart && age > crashTime)):
+			return crashed
+		// A registry that is down, or a Secret that is gone, also spares the pods that run already.
+		case isFailing, waiting == "ErrImagePull", waiting == "ImagePullBackOff", waiting == "CreateContainerConfigError":
+			worst = failing
 		}
 	}
-	return isFailing, hasCrashed
+	switch {
+	case !isCreating:
+		return worst
+	case age > createTime:
+		return crashed
+	case age > crashTime:
+		return failing
+	default:
+		return starting
+	}
 }
 
 // loadCanary evicts one pod each of some ReplicaSets, and the scheduler prefers the empty canary for its successor. It

@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -17,20 +18,22 @@ import (
 
 	patchv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/exp/patch/plan"
+	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 )
 
-const (
-	// spareLabel is on a policy's MachineSets and their Machines. Its value is the set's name.
-	spareLabel = "infrastructure.cluster.x-k8s.io/capw-spare"
-	// imageAnnotation has the image of such a set.
-	imageAnnotation = "infrastructure.cluster.x-k8s.io/capw-spare-image"
-)
+// imageAnnotation has the image of a policy's MachineSet.
+const imageAnnotation = "infrastructure.cluster.x-k8s.io/capw-spare-image"
 
-// spareSetName changes with all that would make Cluster API roll the pool. It makes a repeated create harmless.
+// rolloutFields are those of a template whose change makes Cluster API roll a pool.
+func rolloutFields(template *clusterv1.MachineTemplateSpec) string {
+	t := template.Spec
+	return fmt.Sprintln(t.Version, t.FailureDomain, t.Bootstrap.ConfigRef.Name, t.InfrastructureRef.Name)
+}
+
+// spareSetName changes with the pool's template and with a retry. It makes a repeated create harmless.
 func (s *scope) spareSetName(image string) string {
 	const longestPrefix = 40
-	t := s.deployment.Spec.Template.Spec
-	hash := sha256.Sum256(fmt.Appendln(nil, s.policy.Name, s.deployment.Name, image, t.Version, t.FailureDomain, t.Bootstrap.ConfigRef.Name, t.InfrastructureRef.Name))
+	hash := sha256.Sum256(fmt.Appendln(nil, s.policy.Name, s.deployment.Name, image, s.record.Retried.Unix(), rolloutFields(&s.deployment.Spec.Template)))
 	return fmt.Sprintf("%s-canary-%.3x", strings.TrimRight(s.deployment.Name[:min(len(s.deployment.Name), longestPrefix)], ".-"), hash)
 }
 
@@ -43,7 +46,7 @@ func policyNameOf(set *clusterv1.MachineSet) string {
 
 func (s *scope) spareSets(ctx context.Context, reader client.Reader) ([]clusterv1.MachineSet, error) {
 	var sets clusterv1.MachineSetList
-	err := reader.List(ctx, &sets, client.InNamespace(s.policy.Namespace), client.HasLabels{spareLabel})
+	err := reader.List(ctx, &sets, client.InNamespace(s.policy.Namespace), client.HasLabels{reconciler.SpareLabel})
 	return slices.DeleteFunc(sets.Items, func(set clusterv1.MachineSet) bool { return policyNameOf(&set) != s.policy.Name }), err
 }
 
@@ -51,7 +54,7 @@ func (s *scope) spareSets(ctx context.Context, reader client.Reader) ([]clusterv
 // would take it for one of the pool's.
 func (s *scope) newSpareSet(image string, replicas int32) *clusterv1.MachineSet {
 	name, template := s.spareSetName(image), *s.deployment.Spec.Template.DeepCopy()
-	own := labels.Set{spareLabel: name, clusterv1.ClusterNameLabel: s.deployment.Spec.ClusterName}
+	own := labels.Set{reconciler.SpareLabel: name, clusterv1.ClusterNameLabel: s.deployment.Spec.ClusterName}
 	template.Labels = labels.Merge(labels.Merge(template.Labels, own), labels.Set{clusterv1.MachineDeploymentNameLabel: s.deployment.Name})
 	// A health check would take the evidence of a failure away, and try the image again.
 	template.Annotations = labels.Merge(template.Annotations, labels.Set{clusterv1.MachineSkipRemediationAnnotation: policyKind})
@@ -79,6 +82,11 @@ func (s *scope) act(ctx context.Context, step plan.Step, sets []clusterv1.Machin
 	for _, name := range step.RemoveSets {
 		errs = append(errs, s.remove(ctx, &clusterv1.MachineSet{}, name))
 	}
+	for _, size := range step.Shrink {
+		ctrl.LoggerFrom(ctx).Info("Giving up spare Machines", "MachineSet", size.Name, "kept", size.Replicas)
+		set := &clusterv1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: s.policy.Namespace, Name: size.Name}}
+		errs = append(errs, s.resize(ctx, set, size.Replicas))
+	}
 	for _, name := range step.DeleteMachines {
 		errs = append(errs, s.remove(ctx, &clusterv1.Machine{}, name))
 	}
@@ -97,11 +105,13 @@ func (s *scope) growSpares(ctx context.Context, step plan.Step, sets []clusterv1
 		return client.IgnoreAlreadyExists(s.client.Create(ctx, wanted))
 	}
 	if set := &sets[i]; set.DeletionTimestamp.IsZero() && ptr.Deref(set.Spec.Replicas, 0) < *wanted.Spec.Replicas {
-		patch := client.MergeFrom(set.DeepCopy())
-		set.Spec.Replicas = wanted.Spec.Replicas
-		return s.client.Patch(ctx, set, patch)
+		return s.resize(ctx, set, step.Spares)
 	}
 	return nil
+}
+
+func (s *scope) resize(ctx context.Context, set *clusterv1.MachineSet, replicas int) error {
+	return s.client.Patch(ctx, set, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)))
 }
 
 // remove leaves the drain, and so the disruption budgets, to Cluster API.

@@ -59,12 +59,17 @@ func (v validator) ValidateCreate(ctx context.Context, policy *patchv1.WindowsPa
 }
 
 // ValidateUpdate passes one that leaves the spec alone, so that a policy stored under older rules can be deleted.
-func (validator) ValidateUpdate(_ context.Context, before, now *patchv1.WindowsPatchPolicy) (admission.Warnings, error) {
+func (v validator) ValidateUpdate(ctx context.Context, before, now *patchv1.WindowsPatchPolicy) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(before.Spec, now.Spec) {
 		return nil, nil
 	}
 	if !namesAlike(before, now) {
-		return nil, refusal(now, field.Forbidden(field.NewPath("spec"), "the pool cannot change, since the policy remembers its images; make another WindowsPatchPolicy"))
+		deployment, err := poolOf(ctx, v.live, before)
+		if err != nil {
+			return nil, err
+		} else if deployment == nil || !names(now, deployment) {
+			return nil, refusal(now, field.Forbidden(field.NewPath("spec"), "the pool cannot change, since the policy remembers its images; make another WindowsPatchPolicy"))
+		}
 	}
 	return nil, refusal(now, plan.Validate(&now.Spec)...)
 }

@@ -48,6 +48,7 @@ type world struct {
 	floor int
 
 	versions []cloud.Image
+	origins  map[string]cloud.Image
 	// fails says whether a new Machine fails its bootstrap, and capacity is how many VMs there can be.
 	fails    func(machine *clusterv1.Machine, image string) bool
 	capacity int
@@ -56,6 +57,8 @@ type world struct {
 	// The manager is killed after its write number killAt.
 	writes, killAt int
 	isDead         bool
+	// unreachable is the workload cluster's error.
+	unreachable error
 }
 
 var (
@@ -78,11 +81,12 @@ func inWorld(t *testing.T, replicas int, test func(*world)) {
 		deployment.Spec.Template.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{Kind: "WindowsMachineTemplate", Name: "web"}
 		template := &infrav1.WindowsMachineTemplate{ObjectMeta: named("web")}
 		template.Spec.Template.Spec.AWS = &infrav1.AWSMachine{}
+		own := &clusterv1.MachineSet{ObjectMeta: named("web-own"), Spec: clusterv1.MachineSetSpec{Template: deployment.Spec.Template}}
+		own.Labels = deployment.Spec.Template.Labels
 		w.WithWatch = fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&patchv1.WindowsPatchPolicy{}).
 			WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
 			WithIndex(&corev1.Pod{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }).
-			WithObjects(deployment, template, &clusterv1.Cluster{ObjectMeta: named("c")},
-				&clusterv1.MachineSet{ObjectMeta: named("web-own"), Spec: clusterv1.MachineSetSpec{Template: deployment.Spec.Template}}).Build()
+			WithObjects(deployment, template, &clusterv1.Cluster{ObjectMeta: named("c")}, own).Build()
 		w.restart()
 		w.publish()
 		w.ticks(4)
@@ -107,7 +111,7 @@ func (w *world) withdraw(id string) {
 }
 
 func (w *world) catalog(context.Context, *poolimage.Pool, []string, bool) (*cloud.Catalog, error) {
-	catalog := &cloud.Catalog{Described: map[string]cloud.Image{}}
+	catalog := &cloud.Catalog{Described: map[string]cloud.Image{}, Origins: w.origins}
 	for _, version := range w.versions {
 		if catalog.Described[version.ID] = version; !version.IsWithdrawn {
 			catalog.Versions = append(catalog.Versions, version)
@@ -144,7 +148,7 @@ func (w *world) restart() {
 	})
 	r := &policyReconciler{
 		client: mortal, live: mortal, recorder: &events.FakeRecorder{}, catalog: w.catalog,
-		connect: func(context.Context, client.ObjectKey) (client.Client, error) { return w.WithWatch, nil },
+		connect: func(context.Context, client.ObjectKey) (client.Client, error) { return w.WithWatch, w.unreachable },
 	}
 	w.loop, w.isDead = r.newLoop(reconciler.Options{}), false
 }
@@ -165,8 +169,11 @@ func (w *world) changeSpec(edit func(*patchv1.WindowsPatchPolicySpec)) {
 	change(w, &patchv1.WindowsPatchPolicy{}, func(p *patchv1.WindowsPatchPolicy) { p.Generation++; edit(&p.Spec) })
 }
 
-func (w *world) ask(verb plan.Verb) {
-	text, err := json.Marshal(plan.Request{ID: uuid.NewString(), Verb: verb})
+func (w *world) ask(verb plan.Verb) { w.request(plan.Request{Verb: verb}) }
+
+func (w *world) request(request plan.Request) {
+	request.ID = uuid.NewString()
+	text, err := json.Marshal(request)
 	w.must(err)
 	change(w, &patchv1.WindowsPatchPolicy{}, func(p *patchv1.WindowsPatchPolicy) {
 		metav1.SetMetaDataAnnotation(&p.ObjectMeta, plan.RequestAnnotation, string(text))
@@ -202,7 +209,7 @@ func (w *world) members() []poolimage.Member {
 // images are those of the pool's own Machines, and then "spare" for each of the others.
 func (w *world) images() (images []string) {
 	for _, member := range w.members() {
-		if member.Labels[spareLabel] != "" {
+		if reconciler.IsSpare(member.Machine) {
 			member.Image = "spare"
 		}
 		images = append(images, member.Image)
@@ -261,8 +268,19 @@ func (w *world) playClusterAPI() {
 			set.Finalizers = map[bool][]string{false: {"example.com/machines"}}[isGoing]
 			w.must(w.Update(ctx, &set))
 		}
-		for _, member := range own {
-			w.playMachine(&set, member)
+		// A set that shrinks gives up those that are going, and then those without a Node.
+		worth := func(m poolimage.Member) int {
+			return map[bool]int{true: 1 + min(len(m.Status.NodeRef.Name), 1)}[m.DeletionTimestamp.IsZero()]
+		}
+		if len(own) > wanted {
+			slices.SortStableFunc(own, func(a, b poolimage.Member) int { return worth(a) - worth(b) })
+		}
+		for i, member := range own {
+			if i < len(own)-wanted && member.DeletionTimestamp.IsZero() {
+				w.must(w.Delete(ctx, member.Machine))
+			} else {
+				w.playMachine(&set, member)
+			}
 		}
 		for i := len(own); i < wanted && set.DeletionTimestamp.IsZero(); i++ {
 			w.made++
@@ -321,7 +339,7 @@ func (w *world) chooseImage(set *clusterv1.MachineSet, machine *clusterv1.Machin
 	})
 	if cloud.KindOf(err) != cloud.ImageUnavailable {
 		vm.Labels = machine.Labels
-		attempt := cloud.Attempt{ID: uuid.NewString(), Spec: infrav1.WindowsMachineSpec{AWS: &infrav1.AWSMachine{Image: infrav1.AWSImage{ID: image}}}}
+		attempt := cloud.Attempt{ID: uuid.NewString(), Time: metav1.Now(), Spec: infrav1.WindowsMachineSpec{AWS: &infrav1.AWSMachine{Image: infrav1.AWSImage{ID: image}}}}
 		w.must(errors.Join(err, attempt.WriteTo(vm), w.Create(ctx, vm)))
 	}
 }

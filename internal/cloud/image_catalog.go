@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,9 @@ type Catalog struct {
 	Versions []Image
 	// Described has each image that was asked about, by its ID.
 	Described map[string]Image
+	// Origins has, for a pattern that an earlier release stored as a Machine's image, what it most likely stood for. Its
+	// date is the earliest at which that can have been made.
+	Origins map[string]Image
 }
 
 // ImageLister is a Driver that knows the versions of an image.
@@ -57,7 +61,20 @@ func DescribeEach(ids []string, describe func(id string) (Image, error)) (*Catal
 
 // SortNewestFirst goes by date, and then by name.
 func SortNewestFirst(images []Image) {
-	slices.SortFunc(images, func(a, b Image) int { return cmp.Or(b.Published.Compare(a.Published), cmp.Compare(b.Name, a.Name)) })
+	slices.SortFunc(images, func(a, b Image) int { return cmp.Or(b.Published.Compare(a.Published), CompareNames(b.Name, a.Name)) })
+}
+
+var nameParts = regexp.MustCompile(`\d+|\D`)
+
+// CompareNames takes digits for numbers, so that win-9 comes before win-10.
+func CompareNames(a, b string) int {
+	return cmp.Or(slices.CompareFunc(nameParts.FindAllString(a, -1), nameParts.FindAllString(b, -1), func(x, y string) int {
+		if strings.Trim(x+y, "0123456789") != "" {
+			return cmp.Compare(x, y)
+		}
+		x, y = strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0")
+		return cmp.Or(len(x)-len(y), cmp.Compare(x, y))
+	}), cmp.Compare(a, b))
 }
 
 // ImageOf returns the image that a spec names, which in a resolved spec is one version.

@@ -24,3 +24,12 @@ func TestWhichSpecsFollowTheNewest(t *testing.T) {
 		g.Expect(HowToFollow(&infrav1.WindowsMachineSpec{VSphere: &infrav1.VSphereMachine{Template: template}}) == "").To(Equal(follows), template)
 	}
 }
+
+func TestDigitsInNamesAreNumbers(t *testing.T) {
+	ordered := []string{"win", "win-2", "win-09", "win-9", "win-9a", "win-10", "win-10.2", "win-10.11", "win-99999999999999999999", "win-a"}
+	for i, earlier := range ordered {
+		for _, later := range ordered[i+1:] {
+			NewWithT(t).Expect(CompareNames(earlier, later) < 0 && CompareNames(later, earlier) > 0).To(BeTrue(), "%s before %s", earlier, later)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package drivers
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ func TestImageVersions(t *testing.T) {
 				c.Expect(sim.Instances("other")).To(HaveLen(1))
 				other.Spec.VSphere.Template = "/DC0/vm/*"
 				c.Expect(c.catalog(other).Versions).To(ConsistOf(HaveField("Name", vcenter.Template), HaveField("Name", vcenter.OtherTemplate)))
+				c.vsphereVersions(sim, other)
 			}
 		})
 	}
@@ -113,6 +115,9 @@ func (c *conformer) awsVersions(machine *cloud.Machine) {
 	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Name: "web-*"}), "")).To(Equal(untagged.ID))
 	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Tags: map[string]string{"team": "*"}}), "")).To(Equal(blue.ID))
 	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Filters: []infrav1.AWSFilter{{Name: "tag:team", Values: []string{"red", "blue"}}}}), "")).To(Equal(blue.ID))
+	c.Cloud.(*ec2sim.EC2).Deprecate(untagged, time.Now().Add(-time.Minute))
+	c.Cloud.(*ec2sim.EC2).Deprecate(blue, time.Now().Add(time.Hour))
+	c.Expect(c.resolveImage(selecting(infrav1.AMISelector{Owners: self, Name: "web-*"}), "")).To(Equal(blue.ID))
 	for want, selector := range map[string]infrav1.AMISelector{
 		"no available Windows AMI": {Owners: self, Name: "absent"},
 		"anyone can publish":       {Name: "web-*"},
@@ -123,4 +128,37 @@ func (c *conformer) awsVersions(machine *cloud.Machine) {
 	}
 	machine.Spec.AWS.Image = infrav1.AWSImage{}
 	c.Expect(c.catalog(machine).Versions).To(HaveExactElements(Equal(latest), HaveField("ID", ec2sim.AMI("2022", "Core", "Base"))))
+	eks := ec2sim.AMI("2022", "Core", "EKS")
+	described := c.catalog(machine, eks).Described[eks]
+	c.Expect(described.Withdrawal).To(Equal(described.Published.AddDate(0, 4, 0)))
+}
+
+func (c *conformer) vsphereVersions(sim *vcenter.VCenter, machine *cloud.Machine) {
+	const pattern = "clones/win-*"
+	inherited := time.Now().AddDate(-1, 0, 0)
+	publish := func(name string, at time.Time) simcloud.Version {
+		machine.Spec.VSphere.Template = "clones/" + name
+		version, err := sim.Publish(&machine.Spec, at, false)
+		c.Expect(err).NotTo(HaveOccurred())
+		machine.Spec.VSphere.Template = pattern
+		return version
+	}
+	// The only match may be a VM, and is what the Machines of an earlier release came from.
+	first := publish("win-1", inherited.AddDate(0, -1, 0))
+	vm, vmErr := sim.Finder.VirtualMachine(c.ctx, "clones/win-1")
+	pool, poolErr := sim.Finder.ResourcePool(c.ctx, sim.Spec().VSphere.ResourcePool)
+	c.Expect(errors.Join(vmErr, poolErr)).To(Succeed())
+	host, err := vm.HostSystem(c.ctx)
+	c.Expect(errors.Join(err, vm.MarkAsVirtualMachine(c.ctx, *pool, host))).To(Succeed())
+	c.Expect(c.resolveImage(machine, "")).To(Equal(first.ID))
+
+	// win-10 is a clone of win-8, with its date.
+	eighth, ninth, tenth := publish("win-8", inherited), publish("win-9", inherited.AddDate(0, 1, 0)), publish("win-10", inherited)
+	catalog := c.catalog(machine, pattern, tenth.ID)
+	c.Expect(catalog.Versions).To(HaveExactElements(HaveField("ID", tenth.ID), And(HaveField("ID", ninth.ID), HaveField("Published", Not(BeZero()))), HaveField("ID", eighth.ID)))
+	c.Expect(catalog.Described[tenth.ID].Published).To(BeZero())
+	c.Expect(catalog.Origins[pattern].ID).To(Equal(first.ID))
+	c.Expect(catalog.Described[first.ID].Name).To(Equal("win-1"))
+	c.Expect(c.resolveImage(machine, first.ID)).To(Equal(first.ID))
+	c.Expect(c.resolveImage(machine, pattern)).To(Equal(tenth.ID))
 }

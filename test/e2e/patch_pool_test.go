@@ -44,6 +44,8 @@ func newPatchPool(t *testing.T, cloud, name string, replicas int32) *patchPool {
 	t.Helper()
 	p := &patchPool{pool: newPoolOn(t, cloud, name, replicas), o: newOperator(t, name)}
 	p.SetDefaultEventuallyTimeout(3 * time.Minute)
+	p.SetDefaultEventuallyPollingInterval(time.Second)
+	p.SetDefaultConsistentlyPollingInterval(time.Second)
 	p.o.env = append(p.o.env, "CAPW_AWS_ENDPOINT="+p.rig.Clouds["aws"].(*ec2sim.EC2).Endpoint, "CAPW_AZURE_ENDPOINT="+p.rig.Clouds["azure"].(*armsim.ARM).Endpoint)
 	p.Cloud.(simcloud.Publisher).Follow(p.machine, name)
 	p.first = p.publish(40, false)

@@ -84,24 +84,25 @@ func TestPatchByHandOnEachCloud(t *testing.T) {
 			p.Eventually(p.readyMachines).Should(HaveLen(3))
 			p.Expect(p.images()).To(ConsistOf(p.first.Image, p.first.Image, good.Image))
 			p.Expect(p.Scale(t.Context(), 1)).To(Succeed())
-			p.Expect(p.patch("start", "--soak", "1s", "--wait")).To(exitsWith(0, "Last result: +Patched "+good.Name))
-			p.Expect(p.images()).To(ConsistOf(good.Image))
-
-			if cloud == "aws" {
-				t.Log("A rollback needs no MachineSet of that time")
-				p.rollNow()
-				p.Eventually(p.ownSets).Should(And(HaveLen(1), Not(Equal(oldSets))))
-			}
-			p.Expect(p.patch("rollback", "--wait")).To(exitsWith(0, "Current: +"+p.first.Name))
-			p.Expect(p.images()).To(ConsistOf(p.first.Image))
 
 			t.Log("A withdrawn image is warned of, can be patched from, and cannot be gone back to")
-			last := p.publish(0, false)
 			p.Expect(p.Cloud.(simcloud.Publisher).Withdraw(p.first)).To(Succeed())
 			p.Expect(p.o.capw("images", p.name)).To(And(exitsWith(0, ` (>\d+[sm]\S*|40d) `), HaveField("Stderr", MatchRegexp("Warning: .* has been withdrawn"))))
-			p.Expect(p.patch("start", "--soak", "0s", "--wait")).To(exitsWith(0, "Patched "+last.Name))
+			p.Expect(p.patch("start", "--soak", "1s", "--wait")).To(exitsWith(0, "Last result: +Patched "+good.Name))
 			p.Expect(p.patch("rollback")).To(isRefusedWith("has been withdrawn; name another with --to"))
-			p.Expect(p.images()).To(ConsistOf(last.Image))
+			p.Expect(p.images()).To(ConsistOf(good.Image))
+
+			// All that a cloud does for a rollback is to boot an older image, as for the scale-up.
+			if cloud == "aws" {
+				t.Log("A rollback needs no MachineSet of that time")
+				last := p.publish(0, false)
+				p.Expect(p.patch("start", "--soak", "0s", "--wait")).To(exitsWith(0, "Patched "+last.Name))
+				p.rollNow()
+				p.Eventually(p.ownSets).Should(And(HaveLen(1), Not(Equal(oldSets))))
+				p.Expect(p.patch("rollback", "--wait")).To(exitsWith(0, "Current: +"+good.Name))
+				p.Expect(p.patch("rollback", "--wait")).To(exitsWith(0, "nothing to roll back"))
+				p.Expect(p.images()).To(ConsistOf(good.Image))
+			}
 			p.end()
 		})
 	}
@@ -166,7 +167,6 @@ func TestPatchPolicyWithAClusterClassAndGitOps(t *testing.T) {
 	policy := func(more string) string {
 		return p.policy(p.name, "topology: {clusterName: workload, name: win}, approval: Automatic, "+more)
 	}
-	later := time.Now().UTC().AddDate(0, 0, 2).Format("Mon")
 
 	t.Log("Mistakes are refused")
 	for want, manifest := range map[string]string{
@@ -178,23 +178,37 @@ func TestPatchPolicyWithAClusterClassAndGitOps(t *testing.T) {
 		_, err := p.apply(manifest)
 		p.Expect(err).To(MatchError(ContainSubstring(want)))
 	}
-	crashing := p.publish(8, false)
-	p.Expect(p.apply(policy(`windows: [{days: [` + later + `], start: "00:00", hours: 1, timeZone: UTC}]`))).NotTo(BeEmpty())
-	p.Eventually(p.status).Should(HaveField("Next", ContainSubstring(crashing.Name+" in the next window, at "+later)))
+
+	t.Log("A window whose start summer time skips opens when the clocks change")
+	crashing, change := p.publish(8, false), time.Now().Add(20*time.Minute).Truncate(time.Second)
+	window := fmt.Sprintf(`windows: [{start: %q, hours: 1, timeZone: Classy}]`, time.Now().UTC().Add(40*time.Minute).Format("15:04"))
+	p.Expect(p.rig.SetSummerTime("Classy", change)).To(Succeed())
+	p.Expect(p.apply(policy(window))).NotTo(BeEmpty())
+	p.Eventually(p.status).Should(And(HaveField("Next", MatchRegexp(crashing.Name+" in the next window, at .* SUM$")), HaveField("NextTime.Time", BeTemporally("==", change))))
 	_, err := p.apply(p.policy("second", "machineDeploymentName: "+p.Deployment.Name))
 	p.Expect(err).To(MatchError(ContainSubstring("already has the WindowsPatchPolicy classy")))
-
-	t.Log("A pod that crashes only on the canary rejects the image")
-	p.Expect(p.apply(policy("minImageAgeDays: 7"))).NotTo(BeEmpty())
+	change = time.Now().Add(5 * time.Second).Truncate(time.Second)
+	p.Expect(p.rig.SetSummerTime("Classy", change)).To(Succeed())
+	p.Expect(p.apply(policy("minImageAgeDays: 7, " + window))).NotTo(BeEmpty())
 	p.awaitPhase(patchv1.PatchSoaking)
 	machines := p.readyMachines()
-	canary := machines[slices.IndexFunc(machines, func(m clusterv1.Machine) bool { return strings.Contains(m.Name, "-canary-") })]
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "classy-crash"}, Spec: corev1.PodSpec{
-		NodeName: canary.Status.NodeRef.Name, TerminationGracePeriodSeconds: new(int64(0)), Containers: []corev1.Container{{Name: "web", Image: "web"}},
-	}}
-	p.Expect(p.Workload.Create(t.Context(), pod)).To(Succeed())
-	p.Expect(p.Workload.Status().Patch(t.Context(), pod, mergePatch(`{"status": {"phase": "Running", "containerStatuses": [
-		{"name": "web", "image": "web", "imageID": "", "ready": false, "restartCount": 4, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}}`))).To(Succeed())
+	i := slices.IndexFunc(machines, func(m clusterv1.Machine) bool { return strings.Contains(m.Name, "-canary-") })
+	p.Expect(machines[i].CreationTimestamp.Time).To(BeTemporally(">=", change))
+
+	t.Log("A pod that crashes only on the canary rejects the image")
+	owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "classy-app"}}
+	p.Expect(p.Workload.Create(t.Context(), owner)).To(Succeed())
+	run := func(name string, on clusterv1.Machine, status string) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: owner.Namespace, Name: name}, Spec: corev1.PodSpec{
+			NodeName: on.Status.NodeRef.Name, TerminationGracePeriodSeconds: new(int64(0)), Containers: []corev1.Container{{Name: "web", Image: "web"}},
+		}}
+		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
+		p.Expect(p.Workload.Create(t.Context(), pod)).To(Succeed())
+		p.Expect(p.Workload.Status().Patch(t.Context(), pod, mergePatch(`{"status": {"phase": "Running", %s}}`, status))).To(Succeed())
+	}
+	run("classy-well", machines[(i+1)%len(machines)], `"conditions": [{"type": "Ready", "status": "True"}]`)
+	run("classy-crash", machines[i], `"containerStatuses": [
+		{"name": "web", "image": "web", "imageID": "", "ready": false, "restartCount": 4, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}]`)
 	p.awaitEnd(patchv1.ImageRejected, crashing)
 	p.Expect(p.status().LastResult.Cause).To(ContainSubstring("Pod default/classy-crash keeps crashing"))
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -34,7 +35,12 @@ func (d *decision) adopt() {
 			images = append(images, image)
 		}
 	}
-	if cloud.SortNewestFirst(images); len(images) > 0 {
+	// The cloud's own order holds also where dates do not. What it no longer lists is taken for older.
+	place := func(image cloud.Image) int {
+		return slices.IndexFunc(append(slices.Clone(d.Catalog.Versions), image), func(v cloud.Image) bool { return v.ID == image.ID })
+	}
+	cloud.SortNewestFirst(images)
+	if slices.SortStableFunc(images, func(a, b cloud.Image) int { return place(a) - place(b) }); len(images) > 0 {
 		d.Record.Current = Brief(images[len(images)-1])
 	}
 }
@@ -50,7 +56,11 @@ func (d *decision) newer() []cloud.Image {
 		return versions[:i]
 	}
 	return slices.DeleteFunc(slices.Clone(versions), func(v cloud.Image) bool {
-		return !v.Published.IsZero() && v.Published.Before(current.Published.Time)
+		if date := Brief(v).Published; !date.IsZero() && !current.Published.IsZero() && !date.Equal(&current.Published) {
+			return date.Before(&current.Published)
+		}
+		// An image that was withdrawn before the policy saw it is named after its ID.
+		return current.Name != path.Base(current.ID) && cloud.CompareNames(v.Name, current.Name) < 0
 	})
 }
 

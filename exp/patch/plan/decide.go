@@ -38,6 +38,9 @@ func Decide(spec *patchv1.WindowsPatchPolicySpec, record Record, facts Facts) St
 		r.Answer = d.obey()
 		r.Answer.ID = d.Request.ID
 	}
+	if d.provesTemplate() {
+		r.Proven = d.Template
+	}
 	// A halt does not stop the judging, or new Machines would go on getting an image that has failed.
 	if cause := d.failure(); cause != "" {
 		d.reject(cause)
@@ -45,6 +48,8 @@ func Decide(spec *patchv1.WindowsPatchPolicySpec, record Record, facts Facts) St
 			r.Halted = cmp.Or(r.Halted, fmt.Sprintf("%s was rejected, and spec.onFailure is Halt. %s", r.Last.Image.Name, r.Last.Cause))
 		}
 	}
+	d.noteSpent()
+	d.deleteUseless()
 	switch r.Phase() {
 	case patchv1.PatchHalted:
 		d.stayHalted()
@@ -72,7 +77,7 @@ func (d *decision) stayHalted() {
 
 func (d *decision) idle() {
 	r := &d.Record
-	d.removeSpares(func(SpareSet) bool { return true })
+	d.removeSpares()
 	d.Message = "The pool's image is " + cmp.Or(r.Current.Name, "not known yet")
 	if d.isWithdrawn(r.Current.ID) {
 		d.Message += ", which has been withdrawn"
@@ -110,10 +115,16 @@ func (d *decision) begin(image cloud.Image) {
 	d.Record.Last, d.Pods = patchv1.PatchResult{}, Pods{}
 }
 
+func (d *decision) provesTemplate() bool {
+	return (d.Busy == "" && slices.ContainsFunc(d.Machines, Machine.works)) ||
+		slices.ContainsFunc(d.SpareSets, func(set SpareSet) bool { return !set.IsStale && slices.ContainsFunc(set.Machines, Machine.works) })
+}
+
 // failure is why the image on trial must be rejected. Lack of capacity and a lost VM are not the image's fault.
 func (d *decision) failure() string {
 	image := d.Record.OnTrial()
-	if image == "" {
+	// The template may be at fault until a Machine has worked with it. An empty pool will never tell.
+	if image == "" || (d.Record.Proven != d.Template && d.Replicas > 0) {
 		return ""
 	}
 	var judged []Machine
@@ -124,7 +135,7 @@ func (d *decision) failure() string {
 	}
 	// In another rollout, the new template may be at fault.
 	if d.Record.Run.Phase == patchv1.PatchRolling && d.Busy == "" {
-		judged = append(judged, d.Machines...)
+		judged = append(judged, slices.DeleteFunc(slices.Clone(d.Machines), d.Record.IsLeftOver)...)
 	}
 	for _, machine := range judged {
 		// One node of many may fall sick for reasons of its own.
@@ -134,6 +145,9 @@ func (d *decision) failure() string {
 		if cause := cmp.Or(machine.Failure, machine.Sickness); cause != "" && machine.Image == image && machine.HasVM && !machine.IsLost {
 			return "Machine " + machine.Name + " " + cause
 		}
+	}
+	if d.Busy != "" {
+		return ""
 	}
 	return d.Pods.Crash
 }
@@ -166,11 +180,12 @@ func (d *decision) try() {
 	soak := time.Duration(ptr.Deref(cmp.Or(r.Run.SoakSeconds, d.spec.Canary.SoakSeconds), defaultSoakSeconds)) * time.Second
 	// Conditions have whole seconds, so a break may show as no more than a later start.
 	hadBreak := slices.ContainsFunc(canaries, func(m Machine) bool { return m.WorksSince.After(r.Run.SoakBegan.Time) })
-	if isUp := count(canaries, Machine.works) >= wanted; !isUp || hadBreak {
+	isUp := count(canaries, Machine.works) >= wanted
+	if count(canaries, Machine.mayWork) < wanted || hadBreak {
 		r.Run.Phase, r.Run.SoakBegan = patchv1.PatchCanary, metav1.Time{}
 		d.Message, d.Next = "A canary is trying "+r.Candidate.Name, fmt.Sprintf("A soak of %v, once the canary works", soak)
 		if !isUp {
-			d.Message += stateOf(canaries)
+			d.Message, d.Next = d.Message+stateOf(canaries), cmp.Or(d.Busy, d.Next)
 			return
 		}
 		if !d.mayDisturb("The soak begins") {
@@ -192,6 +207,8 @@ func (d *decision) try() {
 			d.NextTime = nextOpening(d.spec.Windows, ends)
 		}
 		d.Next = "The pool's Machines are replaced from " + shown(d.NextTime) + " on"
+	case !isUp:
+		d.Next = "The soak ends when the canary can be seen" + stateOf(canaries)
 	case d.Pods.Doubt != "":
 		d.Next = "The soak ends when this is settled: " + d.Pods.Doubt
 	case d.mayDisturb("The pool's Machines are replaced"):

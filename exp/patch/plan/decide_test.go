@@ -216,3 +216,20 @@ func TestADamagedRecordIsNotActedOn(t *testing.T) {
 		NewWithT(t).Expect(ReadRecord(policy)).Error().To(MatchError(ContainSubstring(want)))
 	}
 }
+
+func TestWithoutDatesNoOlderImageIsTried(t *testing.T) {
+	s := newSituation()
+	s.record.Current = patchv1.PatchImage{ID: "c", Name: "win-c"}
+	s.withdraw("c")
+	NewWithT(t).Expect(s.decide().Record.Candidate).To(BeZero())
+}
+
+func TestATemplateWithWhichNothingHasWorkedRejectsNoImage(t *testing.T) {
+	g, s := NewWithT(t), newSituation()
+	s.soaked()
+	s.Template, s.Machines = "new", []Machine{{Name: "one", Image: "a", Kind: "kind", HasVM: true, Failure: "failed"}}
+	*s.spare() = Machine{Name: "spare", Image: "c", HasVM: true, Failure: "failed"}
+	g.Expect(s.decide()).To(And(HaveField("Record.Rejected", BeEmpty()), HaveField("DeleteMachines", ConsistOf("spare"))))
+	s.Machines[0] = working("one", "a")
+	g.Expect(s.decide().Record.Rejected).To(HaveLen(1))
+}

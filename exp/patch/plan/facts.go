@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	patchv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
@@ -12,6 +13,8 @@ type Facts struct {
 	Now time.Time
 	// Pool is the MachineDeployment's name, and Kind its cloud.ImageKind.
 	Pool, Kind string
+	// Template changes with all that makes Cluster API roll the pool.
+	Template string
 	// Pinned is the image of its MachineSet, if known.
 	Pinned string
 	// Surge is how many Machines it may have beyond its Replicas.
@@ -36,26 +39,34 @@ type SpareSet struct {
 	Name, Image string
 	// IsStale says that the pool's template has changed since.
 	IsStale, IsDeleting bool
+	Replicas            int
 	Machines            []Machine
 }
 
 // Machine is one of the pool, or a spare.
 type Machine struct {
 	Name, Node string
-	// Image is empty until one has been chosen. Kind is the cloud.ImageKind that was asked for.
+	// Image is empty until one has been chosen, which was at Chosen. Kind is the cloud.ImageKind that was asked for.
 	Image, Kind string
+	Chosen      time.Time
 
 	HasVM, IsDeleting bool
 	// WorksSince is zero unless it is Ready, and is not being deleted. Otherwise State says how it is doing.
 	WorksSince time.Time
 	State      string
+	// IsUnseen says that its Node could not be read, so it is neither relied on nor taken to have had a break.
+	IsUnseen bool
 	// Failure is that of its bootstrap or its probe. Sickness is that of a Node that has long not been Ready.
 	Failure, Sickness string
-	// IsLost says that the cloud has taken or stopped its VM.
+	// Mishap is an end that says nothing of its image, such as a revoked token.
+	Mishap string
+	// IsLost says that the cloud has stopped its VM, has taken it, or is about to.
 	IsLost bool
 }
 
-func (m Machine) works() bool { return !m.WorksSince.IsZero() }
+func (m Machine) mayWork() bool { return !m.WorksSince.IsZero() }
+
+func (m Machine) works() bool { return m.mayWork() && !m.IsUnseen }
 
 // Pods is what the pods on the nodes of the image on trial say of it. Each text names a pod.
 type Pods struct {
@@ -74,10 +85,17 @@ type Step struct {
 	SpareImage string
 	// RemoveSets and DeleteMachines are names.
 	RemoveSets, DeleteMachines []string
+	Shrink                     []SetSize
 
 	// Message says what is being done, and Next what follows. NextTime may be zero.
 	Message, Next string
 	NextTime      time.Time
+}
+
+// SetSize is how many Machines a SpareSet keeps.
+type SetSize struct {
+	Name     string
+	Replicas int
 }
 
 type decision struct {
@@ -85,6 +103,12 @@ type decision struct {
 	Step
 
 	spec *patchv1.WindowsPatchPolicySpec
+}
+
+func (d *decision) deleteMachine(machine Machine) {
+	if !slices.Contains(d.DeleteMachines, machine.Name) {
+		d.DeleteMachines = append(d.DeleteMachines, machine.Name)
+	}
 }
 
 func count(machines []Machine, is func(Machine) bool) (n int) {

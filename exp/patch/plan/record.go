@@ -34,6 +34,11 @@ type Record struct {
 	Previous  patchv1.PatchImage `json:"previous,omitzero"`
 	Candidate patchv1.PatchImage `json:"candidate,omitzero"`
 
+	// Proven is the last Facts.Template with which a Machine was seen to work.
+	Proven string `json:"proven,omitempty"`
+	// Retried is when a rejected image was last given another try.
+	Retried metav1.Time `json:"retried,omitzero"`
+
 	Run Run `json:"run,omitzero"`
 	// Ended is when the last Run did.
 	Ended metav1.Time `json:"ended,omitzero"`
@@ -55,6 +60,8 @@ type Run struct {
 	SoakBegan   metav1.Time `json:"soakBegan,omitzero"`
 	// Replaces says that Machines of the pool may have been deleted, so that it relies on its spares.
 	Replaces bool `json:"replaces,omitempty"`
+	// Spent names the spares that have failed without rejecting an image.
+	Spent []string `json:"spent,omitempty"`
 }
 
 // Request is a command of capw patch.
@@ -132,6 +139,14 @@ func (r Record) OnTrial() string {
 	}
 	return r.Candidate.ID
 }
+
+// IsLeftOver is true of a pool's Machine from an earlier try of the image on trial. It is replaced, and not judged.
+func (r Record) IsLeftOver(m Machine) bool {
+	return m.Image != "" && m.Image == r.OnTrial() && !r.Retried.IsZero() && !m.Chosen.After(r.Retried.Time)
+}
+
+// resume ends a halt.
+func (r *Record) resume() { r.Halted, r.Run.Spent = "", nil }
 
 func (r Record) isTrying() bool {
 	return r.Run.Phase == patchv1.PatchCanary || r.Run.Phase == patchv1.PatchSoaking

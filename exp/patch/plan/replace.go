@@ -18,7 +18,7 @@ func (d *decision) replace() {
 		if isRollback {
 			return r.Rejection(m.Image) != nil
 		}
-		return m.Kind == d.Kind && m.Image != r.Current.ID
+		return m.Kind == d.Kind && (m.Image != r.Current.ID || r.IsLeftOver(m))
 	}
 	outdated := slices.DeleteFunc(slices.Clone(d.Machines), func(m Machine) bool { return m.IsDeleting || !isOutdated(m) })
 	replacing := slices.DeleteFunc(slices.Clone(d.Machines), func(m Machine) bool { return m.works() || (isOutdated(m) && !m.IsDeleting) })
@@ -51,7 +51,8 @@ func (d *decision) replace() {
 			// These hold no pods that work, and may hold the capacity that a spare needs.
 			isUseless := !machine.HasVM || (isRollback && machine.Failure != "")
 			if machine.works() == works && (free > 0 || isUseless) {
-				d.DeleteMachines, free = append(d.DeleteMachines, machine.Name), free-1
+				d.deleteMachine(machine)
+				free--
 			}
 		}
 	}
@@ -60,8 +61,13 @@ func (d *decision) replace() {
 // finish removes the spares when the pool can do without them.
 func (d *decision) finish(replacing []Machine) {
 	r := &d.Record
-	if len(d.SpareSets) > 0 && r.Run.Replaces && count(d.Machines, Machine.works) < d.Replicas {
-		d.removeSpares(func(set SpareSet) bool { return !canStandIn(set) })
+	// What a rollback removes is rejected or not needed, so nothing is a reason to keep it.
+	mayRemove := func() bool {
+		return r.Run.Phase == patchv1.PatchRollingBack || d.mayDisturb("The spare Machines are removed")
+	}
+	if missing := d.Replicas - count(d.Machines, Machine.works); len(d.SpareSets) > 0 && r.Run.Replaces && missing > 0 {
+		d.renewSpares()
+		d.keepStandIns(missing, d.SpareSets, mayRemove())
 		d.Message, d.Next = d.Message+stateOf(replacing), "The spare Machines are removed once all of the pool's own work"
 		return
 	}
@@ -70,9 +76,8 @@ func (d *decision) finish(replacing []Machine) {
 		for _, set := range d.SpareSets {
 			d.Message += stateOf(set.Machines)
 		}
-		// What a rollback removes is rejected or not needed, so nothing is a reason to keep it.
-		if r.Run.Phase == patchv1.PatchRollingBack || d.mayDisturb("The spare Machines are removed") {
-			d.removeSpares(func(SpareSet) bool { return true })
+		if mayRemove() {
+			d.removeSpares()
 		}
 		return
 	}
@@ -83,37 +88,21 @@ func (d *decision) finish(replacing []Machine) {
 	d.idle()
 }
 
-// wantSpares returns the Machines of the set for an image, and removes the other sets unless the pool relies on them.
-func (d *decision) wantSpares(image string, number int) (spares []Machine) {
-	d.SpareImage, d.Spares = image, number
-	isWanted := func(set SpareSet) bool { return set.Image == image && !set.IsStale && !set.IsDeleting }
-	for _, set := range d.SpareSets {
-		if !isWanted(set) {
-			continue
-		}
-		for _, machine := range set.Machines {
-			// No health check covers a spare. One with another image was made while its own was rejected.
-			if !machine.IsDeleting && (machine.IsLost || (machine.Image != "" && machine.Image != image)) {
-				d.DeleteMachines = append(d.DeleteMachines, machine.Name)
-			} else {
-				spares = append(spares, machine)
-			}
+// deleteUseless deletes what holds no pods that work, and may hold the room that a spare needs. Not even a halt keeps a
+// Machine that has yet to get its VM from a rejected image.
+func (d *decision) deleteUseless() {
+	r := &d.Record
+	isDoomed := func(m Machine) bool { return !m.IsDeleting && !m.HasVM && r.Rejection(m.Image) != nil }
+	for _, machine := range d.Machines {
+		if isDoomed(machine) || (!machine.IsDeleting && machine.Failure != "" && r.IsLeftOver(machine) && r.Halted == "" && d.Busy == "") {
+			d.deleteMachine(machine)
 		}
 	}
-	isShort := d.Record.Run.Replaces && count(d.Machines, Machine.works)+count(spares, Machine.works) < d.Replicas
-	d.removeSpares(func(set SpareSet) bool { return !isWanted(set) && (!isShort || !canStandIn(set)) })
-	return spares
-}
-
-// canStandIn does not ask for a Machine that works, since after a move none says so for a moment.
-func canStandIn(set SpareSet) bool {
-	return slices.ContainsFunc(set.Machines, func(m Machine) bool { return m.HasVM && m.Failure == "" && !m.IsLost })
-}
-
-func (d *decision) removeSpares(goes func(SpareSet) bool) {
 	for _, set := range d.SpareSets {
-		if !set.IsDeleting && goes(set) && !slices.Contains(d.RemoveSets, set.Name) {
-			d.RemoveSets = append(d.RemoveSets, set.Name)
+		for _, machine := range set.Machines {
+			if isDoomed(machine) {
+				d.deleteMachine(machine)
+			}
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	patchv1 "github.com/capw-project/cluster-api-provider-windows/exp/api/infrastructure/v1alpha1"
 )
 
@@ -43,7 +45,8 @@ func (d *decision) start() patchv1.PatchAnswer {
 			return answer
 		}
 	}
-	r.Halted, r.Run.ByHand, r.Run.SoakSeconds = "", true, cmp.Or(d.Request.SoakSeconds, r.Run.SoakSeconds)
+	r.resume()
+	r.Run.ByHand, r.Run.SoakSeconds = true, cmp.Or(d.Request.SoakSeconds, r.Run.SoakSeconds)
 	return patchv1.PatchAnswer{}
 }
 
@@ -60,7 +63,14 @@ func (d *decision) beginByHand() patchv1.PatchAnswer {
 		return patchv1.PatchAnswer{Reason: patchv1.AnswerRejected, Message: fmt.Sprintf(
 			"The newest image, %s, was rejected and is not tried again, unless you add --retry. %s", newer[0].Name, rejection.Cause)}
 	}
-	r.forgive(newer[0].ID)
+	if r.Rejection(newer[0].ID) != nil {
+		r.forgive(newer[0].ID)
+		// That changes the names of the sets, so that no canary of the last try is judged again.
+		r.Retried, d.SpareSets = metav1.NewTime(d.Now).Rfc3339Copy(), slices.Clone(d.SpareSets)
+		for i := range d.SpareSets {
+			d.SpareSets[i].IsStale = true
+		}
+	}
 	d.begin(newer[0])
 	return patchv1.PatchAnswer{}
 }
@@ -83,7 +93,8 @@ func (d *decision) rollBack() patchv1.PatchAnswer {
 		if target.ID == r.Current.ID && r.Run.Phase != patchv1.PatchRollingBack {
 			return Refusal("%s is the pool's image; name another", target.Name)
 		}
-		if r.Run.Phase != patchv1.PatchRollingBack {
+		// Only the Machines of a rejected image are replaced. One that has been withdrawn is left for that alone.
+		if target.ID != r.Current.ID && (r.Run.Phase != patchv1.PatchRollingBack || !d.isWithdrawn(r.Current.ID)) {
 			d.reject(cause)
 		}
 		r.forgive(target.ID)
@@ -91,6 +102,10 @@ func (d *decision) rollBack() patchv1.PatchAnswer {
 	case r.isTrying():
 		d.reject(cause)
 	case r.Run.Phase == patchv1.PatchRollingBack:
+	case r.Run.Phase == "" && d.lastPatchIsUndone():
+		r.resume()
+		return patchv1.PatchAnswer{Reason: patchv1.AnswerUpToDate, Message: fmt.Sprintf(
+			"There is nothing to roll back: the last patch did not stay, and pool %s has %s. To leave that image too, name another with --to", d.Pool, r.Current.Name)}
 	case r.Previous.ID == "":
 		return Refusal("The pool has had no image before %s that this policy knows of; name one with --to. The cloud has: %s", cmp.Or(r.Current.Name, "its present one"), d.versionNames())
 	case d.isWithdrawn(r.Previous.ID):
@@ -98,8 +113,15 @@ func (d *decision) rollBack() patchv1.PatchAnswer {
 	default:
 		d.reject(cause)
 	}
-	r.Halted = ""
+	r.resume()
 	return patchv1.PatchAnswer{}
+}
+
+// lastPatchIsUndone also holds after a start that was turned down, since a script cannot tell that from a failed canary.
+func (d *decision) lastPatchIsUndone() bool {
+	r := &d.Record
+	wasTurnedDown := r.Answer.Reason == patchv1.AnswerRejected && d.Catalog != nil && len(d.newer()) > 0 && len(d.untried()) == 0
+	return wasTurnedDown || r.Last.Outcome == patchv1.ImageRejected || r.Last.Outcome == patchv1.ImageAbandoned
 }
 
 func (d *decision) versionNames() string {

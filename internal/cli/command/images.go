@@ -122,7 +122,7 @@ func (f *imagesFlags) write(out io.Writer, reports []poolimage.Report) {
 	for _, r := range reports {
 		age, newest := "", r.Newest.Name
 		if !r.Since().IsZero() {
-			age = map[bool]string{true: ">"}[r.Image.Published.IsZero()] + daysOrLess(r.Since())
+			age = map[bool]string{true: ">"}[!r.Since().Equal(r.Image.Published)] + daysOrLess(r.Since())
 		}
 		if r.IsFixed {
 			newest = "(fixed)"

@@ -97,7 +97,9 @@ func newPatchRollbackCommand() *cobra.Command {
 		Use:   "rollback POOL",
 		Short: "Reject the image of the present or the last patch, and go back to the one before",
 		Long: `Rollback rejects the image that is being tried or rolled out, or else that of the last finished patch. The Machines that
-have it are replaced, each while a spare stands in. It waits for no window.`,
+have it are replaced, each while a spare stands in. It waits for no window.
+
+If the last patch has been rejected or rolled back already, it changes nothing and exits with 0. Only --to goes further back.`,
 		Example: `  capw patch rollback win --wait
   capw patch rollback win --to Windows_Server-2022-English-Core-Base-2026.05.13`,
 	}, f.ask)

@@ -26,7 +26,8 @@ import (
 )
 
 const (
-	pollInterval = 500 * time.Millisecond
+	// A command is answered at once, and a patch takes minutes.
+	pollInterval, followInterval = 500 * time.Millisecond, 2 * time.Second
 	// detailInterval is how often it is shown how a single Machine is doing.
 	detailInterval = 10 * time.Second
 	// answerLimit allows for a cloud's call that times out.
@@ -80,6 +81,10 @@ func create(ctx context.Context, c client.Client, deployment *clusterv1.MachineD
 	policy := &patchv1.WindowsPatchPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: deployment.Name, Annotations: map[string]string{plan.RequestAnnotation: request}},
 		Spec:       patchv1.WindowsPatchPolicySpec{MachineDeploymentName: deployment.Name},
+	}
+	// kubectl apply would leave a machineDeploymentName in place beside the user's topology.
+	if entry := deployment.Labels[clusterv1.ClusterTopologyMachineDeploymentNameLabel]; entry != "" {
+		policy.Spec = patchv1.WindowsPatchPolicySpec{Topology: patchv1.TopologyPool{ClusterName: deployment.Spec.ClusterName, Name: entry}}
 	}
 	if filter, isSet := deployment.Labels[clusterv1.WatchLabel]; isSet {
 		policy.Labels = map[string]string{clusterv1.WatchLabel: filter}
@@ -139,7 +144,7 @@ func headline(status *patchv1.WindowsPatchPolicyStatus) string {
 func Follow(ctx context.Context, c client.Reader, policy *patchv1.WindowsPatchPolicy, show func(*patchv1.WindowsPatchPolicyStatus)) error {
 	var shown patchv1.WindowsPatchPolicyStatus
 	shownAt, answered := time.Now(), time.Now()
-	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, followInterval, true, func(ctx context.Context) (bool, error) {
 		if err := reread(ctx, c, policy); apierrors.IsNotFound(err) {
 			return false, fmt.Errorf("the WindowsPatchPolicy %s has been deleted, or moved to another management cluster", policy.Name)
 		} else if err != nil && time.Since(answered) > outageLimit {

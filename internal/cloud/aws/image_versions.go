@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,10 +19,10 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-// stockName is that of AWS's own images, which it makes private after three months.
+// stockName is that of AWS's own images, which it makes private after some months.
 var stockName = regexp.MustCompile(`^(Windows_Server-(\d{4})-.*-)\d{4}\.\d\d\.\d\d$`)
 
-const stockMonths = 3
+const baseMonths, eksMonths = 3, 4
 
 // ListImages implements cloud.ImageLister.
 func (d *Driver) ListImages(ctx context.Context, machine *cloud.Machine, sources cloud.Sources, ids []string, versions bool) (_ *cloud.Catalog, err error) {
@@ -93,7 +94,7 @@ func (a *Account) selectImages(ctx context.Context, selector *infrav1.AMISelecto
 			return nil, err
 		}
 		for _, image := range page.Images {
-			if isWindows(image) && image.State == types.ImageStateAvailable {
+			if isWindows(image) && image.State == types.ImageStateAvailable && !isDeprecated(image) {
 				images = append(images, versionOf(image))
 			}
 		}
@@ -102,12 +103,20 @@ func (a *Account) selectImages(ctx context.Context, selector *infrav1.AMISelecto
 	return images, nil
 }
 
+// isDeprecated is needed since EC2 hides such an image from all but its owner.
+func isDeprecated(image types.Image) bool {
+	from, err := time.Parse(time.RFC3339, aws.ToString(image.DeprecationTime))
+	return err == nil && !from.After(time.Now())
+}
+
 func versionOf(found types.Image) cloud.Image {
 	image := cloud.Image{ID: aws.ToString(found.ImageId), Name: aws.ToString(found.Name)}
 	// A date that cannot be read is an unknown one.
 	image.Published, _ = time.Parse(time.RFC3339, aws.ToString(found.CreationDate))
 	if parts := stockName.FindStringSubmatch(image.Name); parts != nil && aws.ToString(found.ImageOwnerAlias) == "amazon" && !image.Published.IsZero() {
-		image.Withdrawal = image.Published.AddDate(0, stockMonths, 0)
+		if image.Withdrawal = image.Published.AddDate(0, baseMonths, 0); strings.Contains(image.Name, "-EKS_Optimized-") {
+			image.Withdrawal = image.Published.AddDate(0, eksMonths, 0)
+		}
 		for _, release := range compat.AllReleases {
 			if release.Name == parts[2] {
 				image.Build = release.Build

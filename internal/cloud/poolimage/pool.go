@@ -2,6 +2,7 @@
 package poolimage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,6 +42,16 @@ type Member struct {
 	// Image is empty until one has been chosen, which was at Chosen. Kind is the cloud.ImageKind that was asked for.
 	Image, Kind string
 	Chosen      time.Time
+	// Set is nil unless the Machine has one that is the pool's own.
+	Set *clusterv1.MachineSet
+}
+
+// ImageIn is its Image, or the version that this stood for if it is a pattern. The catalog may be nil.
+func (m Member) ImageIn(catalog *cloud.Catalog) string {
+	if origin, isKnown := cmp.Or(catalog, &cloud.Catalog{}).Origins[m.Image]; isKnown && !origin.Published.After(m.Chosen) {
+		return origin.ID
+	}
+	return m.Image
 }
 
 // MakesVMs is true of a pool whose VMs CAPW makes.
@@ -92,6 +104,11 @@ func Read(ctx context.Context, c client.Reader, deployment *clusterv1.MachineDep
 				member.Image, member.Kind, member.Chosen = cloud.ImageOf(&attempt.Spec), cloud.ImageKind(&vm.Spec, member.Spec.Version), attempt.Time.Time
 			}
 		}
+		if i := slices.IndexFunc(sets.Items, func(set clusterv1.MachineSet) bool {
+			return util.HasOwnerRef(member.OwnerReferences, referenceTo(&set))
+		}); i >= 0 {
+			member.Set = &sets.Items[i]
+		}
 		p.Members = append(p.Members, member)
 	}
 	slices.SortFunc(p.Members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
@@ -104,6 +121,10 @@ func Read(ctx context.Context, c client.Reader, deployment *clusterv1.MachineDep
 		}
 	}
 	return p, nil
+}
+
+func referenceTo(set *clusterv1.MachineSet) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: clusterv1.GroupVersion.String(), Kind: "MachineSet", Name: set.Name}
 }
 
 // Kind is the cloud.ImageKind that the pool asks for. It needs a Spec.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
 )
 
-// warningTime is how long before a withdrawal it is warned of. On AWS that is from an age of about 60 days.
+// warningTime is how long before a withdrawal it is warned of. For AWS's base images that is from an age of about 60 days.
 const warningTime = 31 * 24 * time.Hour
 
 // Report is one image of one pool. Its JSON is printed, so fields may be added and not changed.
@@ -31,9 +32,10 @@ type Report struct {
 	Warning string      `json:"warning,omitempty"`
 }
 
-// Since is when the image was published. If the cloud does not tell, it is a time at which the image existed, or zero.
+// Since is when the image was published. It is when a Machine got it if the cloud does not tell, or tells a later time, as
+// of a template that was built again under its name. It may be zero.
 func (r *Report) Since() time.Time {
-	if r.Image.Published.IsZero() {
+	if r.Image.Published.IsZero() || (!r.FirstUsed.IsZero() && r.FirstUsed.Before(r.Image.Published)) {
 		return r.FirstUsed
 	}
 	return r.Image.Published
@@ -42,7 +44,12 @@ func (r *Report) Since() time.Time {
 // Reports has one for each image, and at least one. The catalog is nil if the cloud was not asked.
 func (p *Pool) Reports(catalog *cloud.Catalog, now time.Time) (reports []Report) {
 	catalog = cmp.Or(catalog, &cloud.Catalog{})
-	ids := p.Images()
+	settled := *p
+	settled.Members = slices.Clone(p.Members)
+	for i, member := range p.Members {
+		settled.Members[i].Image = member.ImageIn(catalog)
+	}
+	ids := settled.Images()
 	if len(ids) == 0 {
 		ids = []string{""}
 	}
@@ -54,7 +61,7 @@ func (p *Pool) Reports(catalog *cloud.Catalog, now time.Time) (reports []Report)
 		if r.IsFixed = p.Spec != nil && cloud.HowToFollow(p.Spec) != ""; len(catalog.Versions) > 0 {
 			r.Newest = catalog.Versions[0]
 		}
-		for _, member := range p.Members {
+		for _, member := range settled.Members {
 			if member.Image == id {
 				r.count(member)
 			}

@@ -3,6 +3,8 @@ package vsphere
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/vmware/govmomi/find"
@@ -28,7 +30,8 @@ func resolveTemplate(ctx context.Context, client *vim25.Client, spec *infrav1.VS
 		return err
 	}
 	id, err := sources.Image(ctx, "vsphere", func() (string, error) {
-		versions, err := matchTemplates(ctx, client, finder, spec.Template)
+		found, err := match(ctx, client, finder, spec.Template)
+		versions := found.versions()
 		if err != nil {
 			return "", err
 		} else if len(versions) == 0 {
@@ -36,8 +39,8 @@ func resolveTemplate(ctx context.Context, client *vim25.Client, spec *infrav1.VS
 		}
 		return versions[0].ID, nil
 	}, func(id string) error {
-		_, err := templateByID(ctx, client, finder, id)
-		if cloud.KindOf(err) == cloud.ImageUnavailable {
+		image, err := describeTemplate(ctx, client, finder, id)
+		if image.IsWithdrawn {
 			return cloud.Withdrawn(templateField, id, errors.New("vCenter does not have it"))
 		}
 		return err
@@ -58,49 +61,128 @@ func (d *Driver) ListImages(ctx context.Context, machine *cloud.Machine, sources
 		if err != nil {
 			return nil, err
 		}
-		catalog, err := cloud.DescribeEach(ids, func(id string) (cloud.Image, error) {
-			template, err := templateByID(ctx, client, finder, id)
-			if cloud.KindOf(err) == cloud.ImageUnavailable {
-				return cloud.Image{IsWithdrawn: true}, nil
-			} else if err != nil {
-				return cloud.Image{}, err
+		var found matches
+		if pattern := machine.Spec.VSphere.Template; cloud.IsTemplatePattern(pattern) {
+			if found, err = match(ctx, client, finder, pattern); err != nil {
+				return nil, err
 			}
-			var vm mo.VirtualMachine
-			err = template.Properties(ctx, template.Reference(), versionProperties, &vm)
-			return versionOf(&vm), err
-		})
-		if err == nil && versions {
-			catalog.Versions, err = matchTemplates(ctx, client, finder, machine.Spec.VSphere.Template)
 		}
-		return catalog, err
+		catalog, err := cloud.DescribeEach(ids, func(id string) (cloud.Image, error) { return describeTemplate(ctx, client, finder, id) })
+		if err != nil {
+			return nil, err
+		}
+		if err := traceOrigins(ctx, client, finder, ids, catalog); err != nil {
+			return nil, err
+		}
+		all := found.versions()
+		for _, version := range all {
+			if _, isAsked := catalog.Described[version.ID]; isAsked {
+				catalog.Described[version.ID] = version
+			}
+		}
+		if versions {
+			catalog.Versions = all
+		}
+		return catalog, nil
 	})
 }
 
-var versionProperties = []string{"name", "config.template", "config.guestId", "config.instanceUuid", "config.createDate"}
+// describeTemplate takes a pattern for a template that is gone, which holds for the Machines that no origin fits.
+func describeTemplate(ctx context.Context, client *vim25.Client, finder *find.Finder, id string) (cloud.Image, error) {
+	if cloud.IsTemplatePattern(id) {
+		return cloud.Image{IsWithdrawn: true}, nil
+	}
+	template, err := templateByID(ctx, client, finder, id)
+	if cloud.KindOf(err) == cloud.ImageUnavailable {
+		return cloud.Image{IsWithdrawn: true}, nil
+	} else if err != nil {
+		return cloud.Image{}, err
+	}
+	var vm mo.VirtualMachine
+	err = template.Properties(ctx, template.Reference(), versionProperties, &vm)
+	return versionOf(&vm), err
+}
 
-// matchTemplates returns the newest first. It leaves out VMs, which may be nodes, or images that are still being built.
-func matchTemplates(ctx context.Context, client *vim25.Client, finder *find.Finder, pattern string) (images []cloud.Image, err error) {
-	matches, err := finder.VirtualMachineList(ctx, pattern)
+// traceOrigins takes the oldest match of a pattern, since an earlier release cloned only from a pattern with one.
+func traceOrigins(ctx context.Context, client *vim25.Client, finder *find.Finder, ids []string, catalog *cloud.Catalog) error {
+	catalog.Origins = map[string]cloud.Image{}
+	for _, id := range ids {
+		if !cloud.IsTemplatePattern(id) {
+			continue
+		}
+		found, err := match(ctx, client, finder, id)
+		if err != nil {
+			return err
+		}
+		// Nodes may match too.
+		sources := found.newestFirst(func(vm *mo.VirtualMachine) bool {
+			return vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn
+		})
+		if len(sources) > 0 {
+			origin := sources[len(sources)-1]
+			catalog.Origins[id], catalog.Described[origin.ID] = origin, origin
+		}
+	}
+	return nil
+}
+
+var versionProperties = []string{"name", "config.template", "config.guestId", "config.instanceUuid", "config.createDate", "runtime.powerState"}
+
+// matches are the templates and VMs whose path fits a pattern.
+type matches []mo.VirtualMachine
+
+func match(ctx context.Context, client *vim25.Client, finder *find.Finder, pattern string) (matches, error) {
+	found, err := finder.VirtualMachineList(ctx, pattern)
 	if _, isMissing := errors.AsType[*find.NotFoundError](err); isMissing {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	references := make([]types.ManagedObjectReference, len(matches))
-	for i, match := range matches {
-		references[i] = match.Reference()
+	references := make([]types.ManagedObjectReference, len(found))
+	for i, vm := range found {
+		references[i] = vm.Reference()
 	}
 	var vms []mo.VirtualMachine
-	if err := property.DefaultCollector(client).Retrieve(ctx, references, versionProperties, &vms); err != nil {
-		return nil, err
-	}
-	for i := range vms {
-		if config := vms[i].Config; config != nil && config.Template && isWindows(config) {
-			images = append(images, versionOf(&vms[i]))
+	err = property.DefaultCollector(client).Retrieve(ctx, references, versionProperties, &vms)
+	return vms, err
+}
+
+// newestFirst has those with Windows that fit, or the only match whatever it is. A clone may inherit its source's date,
+// so once two share one, only the names tell the order.
+func (all matches) newestFirst(fits func(*mo.VirtualMachine) bool) (images []cloud.Image) {
+	for i := range all {
+		if vm := &all[i]; vm.Config != nil && isWindows(vm.Config) && (len(all) == 1 || fits(vm)) {
+			images = append(images, versionOf(vm))
 		}
 	}
-	cloud.SortNewestFirst(images)
-	return images, nil
+	if cloud.SortNewestFirst(images); len(sharedDates(images)) > 0 {
+		slices.SortFunc(images, func(a, b cloud.Image) int { return cloud.CompareNames(b.Name, a.Name) })
+	}
+	return images
+}
+
+// versions leaves out VMs beside other matches, since they may be nodes, or images that are still being built.
+func (all matches) versions() []cloud.Image {
+	images := all.newestFirst(func(vm *mo.VirtualMachine) bool { return vm.Config.Template })
+	shared := sharedDates(images)
+	for i := range images {
+		if shared[images[i].Published.UTC()] {
+			images[i].Published = time.Time{}
+		}
+	}
+	return images
+}
+
+func sharedDates(images []cloud.Image) map[time.Time]bool {
+	seen, shared := map[time.Time]bool{}, map[time.Time]bool{}
+	for _, image := range images {
+		date := image.Published.UTC()
+		if seen[date] && !date.IsZero() {
+			shared[date] = true
+		}
+		seen[date] = true
+	}
+	return shared
 }
 
 func versionOf(vm *mo.VirtualMachine) cloud.Image {

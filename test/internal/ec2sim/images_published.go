@@ -26,18 +26,19 @@ var stockDate = time.Now().UTC().AddDate(0, 0, -40).Truncate(time.Second)
 
 // ami is an item of DescribeImages. moto can add no Windows image, so these are answered for here.
 type ami struct {
-	ID           string    `xml:"imageId"`
-	Name         string    `xml:"name"`
-	Owner        string    `xml:"imageOwnerId"`
-	OwnerAlias   string    `xml:"imageOwnerAlias,omitempty"`
-	Created      time.Time `xml:"creationDate"`
-	State        string    `xml:"imageState"`
-	Platform     string    `xml:"platform"`
-	Architecture string    `xml:"architecture"`
-	BootMode     string    `xml:"bootMode,omitempty"`
-	RootDevice   string    `xml:"rootDeviceName"`
-	Device       string    `xml:"blockDeviceMapping>item>deviceName"`
-	SizeGiB      int       `xml:"blockDeviceMapping>item>ebs>volumeSize"`
+	ID           string     `xml:"imageId"`
+	Name         string     `xml:"name"`
+	Owner        string     `xml:"imageOwnerId"`
+	OwnerAlias   string     `xml:"imageOwnerAlias,omitempty"`
+	Created      time.Time  `xml:"creationDate"`
+	Deprecated   *time.Time `xml:"deprecationTime,omitempty"`
+	State        string     `xml:"imageState"`
+	Platform     string     `xml:"platform"`
+	Architecture string     `xml:"architecture"`
+	BootMode     string     `xml:"bootMode,omitempty"`
+	RootDevice   string     `xml:"rootDeviceName"`
+	Device       string     `xml:"blockDeviceMapping>item>deviceName"`
+	SizeGiB      int        `xml:"blockDeviceMapping>item>ebs>volumeSize"`
 
 	// first is the ID of the stock image that this is a version of.
 	first string
@@ -101,6 +102,13 @@ func (e *EC2) Publish(spec *infrav1.WindowsMachineSpec, at time.Time, isBroken b
 func (e *EC2) Withdraw(version simcloud.Version) error {
 	e.Faults.Inject(private(version.ID))
 	return nil
+}
+
+// Deprecate sets the time from which an image of the account's own is deprecated. EC2 goes on listing it to its owner.
+func (e *EC2) Deprecate(version simcloud.Version, from time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.published[slices.IndexFunc(e.published, func(image ami) bool { return image.ID == version.ID })].Deprecated = new(from.UTC())
 }
 
 func private(id string) simcloud.Fault { return simcloud.Fault("Private " + id) }

@@ -93,6 +93,7 @@ func (r *Rig) start(ctx context.Context) (err error) {
 		if err := errors.Join(r.startClouds(ctx), r.configureClusterctl(starting)); err != nil {
 			return err
 		}
+		r.cloudEnv = append(r.cloudEnv, "ZONEINFO="+r.zoneFolder())
 		r.Management, err = r.StartManagement(starting, "management")
 		return err
 	})

@@ -201,6 +201,7 @@ tests:
       - {series: 'capw_pool_image_age_seconds{pool="old", image="a"}', values: 5184000+60x70}
       - {series: 'capw_pool_image_age_seconds{pool="old", image="b"}', values: 0+60x70}
       - {series: 'capw_pool_image_age_seconds{pool="recent", image="c"}', values: 5097600+60x70}
+      - {series: 'capw_pool_image_withdrawn{pool="gone", image="d"}', values: 1x70}
     promql_expr_test:
       - expr: count without (alertstate, severity) (ALERTS{alertstate="firing"})
         eval_time: 59m
@@ -208,3 +209,4 @@ tests:
         eval_time: 70m
         exp_samples:
           - {labels: '{alertname="CAPWImageOld", pool="old"}', value: 1}
+          - {labels: '{alertname="CAPWImageWithdrawn", pool="gone"}', value: 1}
