@@ -23,8 +23,8 @@ func annotation(key, value string) string {
 	return fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, key, value)
 }
 
-func config(name string) *bootstrapv1.WindowsBootstrapConfig {
-	return &bootstrapv1.WindowsBootstrapConfig{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+func configOfA() *bootstrapv1.WindowsBootstrapConfig {
+	return &bootstrapv1.WindowsBootstrapConfig{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "a"}}
 }
 
 func (w *world) runPod(node string) *corev1.Pod {
@@ -115,7 +115,7 @@ func TestARelapseGoesOnWithTheNextStepAndAUsersCordonStays(t *testing.T) {
 
 func TestOneNodeIsRepairedAtATimeAndABudgetHoldsUpNoOtherForEver(t *testing.T) {
 	inWorld(t, "a b c d", func(w *world) {
-		w.patch(w.management, config("a"), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
+		w.patch(w.management, configOfA(), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
 		w.runPod("a")
 		w.isProtected = true
 		w.failLegs("a", "pod")
@@ -260,7 +260,7 @@ func TestADamagedRecordOrANodesOwnAnnotationHoldsUpNoRepair(t *testing.T) {
 	for _, record := range []string{"{garbage", `{"begun": 9}`, `{"begun": -1}`, `{"phase": "Asked", "until": 946685000}`, `{"begun": 1, "phase": "Asked", "until": 99999999999}`} {
 		inWorld(t, "a b", func(w *world) {
 			w.patch(w.workload, w.node("b"), annotation(bootstrapv1.RepairRequestAnnotation, "Reboot/99999999999"))
-			w.patch(w.management, config("a"), annotation(repairAnnotation, record))
+			w.patch(w.management, configOfA(), annotation(repairAnnotation, record))
 			w.failLegs("a", "dns")
 			w.wait(graceTime)
 			w.expect("a", "Unknown Repairing tainted RestartNetwork")
@@ -270,7 +270,7 @@ func TestADamagedRecordOrANodesOwnAnnotationHoldsUpNoRepair(t *testing.T) {
 
 func TestUninstallingTheProbeFreesTheNodes(t *testing.T) {
 	inWorld(t, "a b", func(w *world) {
-		w.patch(w.management, config("a"), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
+		w.patch(w.management, configOfA(), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
 		w.failLegs("a", "dns")
 		w.wait(graceTime)
 		w.expect("a", "Unknown Repairing tainted cordoned Reboot")
@@ -307,7 +307,7 @@ func TestANodeIsRepairedWhileAnotherOfItsSitePasses(t *testing.T) {
 
 func TestACordonThatTakesTheUsersPlaceIsLifted(t *testing.T) {
 	inWorld(t, "a b", func(w *world) {
-		w.patch(w.management, config("a"), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
+		w.patch(w.management, configOfA(), `{"spec": {"health": {"repair": ["Reboot"]}}}`)
 		w.patch(w.workload, w.node("a"), `{"spec": {"unschedulable": true}}`)
 		w.runPod("a")
 		w.isProtected = true

@@ -185,8 +185,11 @@ func (h *hinter) rememberBuild(ctx context.Context, deployment *clusterv1.Machin
 	reconciler.Matching(ctx, h.client, &machines, client.InNamespace(deployment.Namespace), client.MatchingLabels{clusterv1.MachineDeploymentNameLabel: deployment.Name})
 	for i := range machines.Items {
 		machine := &machines.Items[i]
+		// On EKS a Machine is always Updating, since the AMI's kubelet has a version of its own.
+		reason := conditions.GetReason(machine, clusterv1.MachineUpToDateCondition)
+		isOfTemplate := reason == clusterv1.MachineUpToDateReason || reason == clusterv1.MachineUpToDateUpdatingReason
 		// Just after a change of template, a Machine of the old one still says that it is up to date.
-		isCurrent := conditions.IsTrue(machine, clusterv1.MachineUpToDateCondition) && deployment.Status.ObservedGeneration == deployment.Generation &&
+		isCurrent := isOfTemplate && deployment.Status.ObservedGeneration == deployment.Generation &&
 			conditions.IsFalse(deployment, clusterv1.MachineDeploymentRollingOutCondition)
 		if info := machine.Status.NodeInfo; isCurrent && info != nil && windowsBuild.MatchString(info.KernelVersion) {
 			return autoscaler.Record{Build: windowsBuild.FindString(info.KernelVersion), BuildOf: template}

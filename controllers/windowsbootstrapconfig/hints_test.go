@@ -152,7 +152,7 @@ func TestTheBuildOfAnImageOfOnesOwnIsRememberedForItsTemplate(t *testing.T) {
 		objects := w.addScaledPool("m5a.large}", "m5a.large, image: {id: ami-01}}")
 		w.Expect(w.hints()["labels"]).NotTo(ContainSubstring("windows-build"))
 		w.patch(objects[0], `{"status": {"conditions": [{"type": "RollingOut", "status": "False"}]}}`)
-		w.patch(w.machine(), `{"status": {"nodeInfo": {"kernelVersion": "10.0.26100.4061"}, "conditions": [{"type": "UpToDate", "status": "True"}]}}`)
+		w.patch(w.machine(), `{"status": {"nodeInfo": {"kernelVersion": "10.0.26100.4061"}, "conditions": [{"type": "UpToDate", "status": "False", "reason": "Updating"}]}}`)
 		w.Expect(w.hints()["labels"]).To(ContainSubstring("windows-build=10.0.26100,"))
 		w.patch(w.machine(), `{"status": null}`)
 		w.Expect(w.hints()["labels"]).To(ContainSubstring("windows-build=10.0.26100,"))

@@ -223,7 +223,7 @@ func (s *scope) advance(ctx context.Context, pool *poolimage.Pool) error {
 		// Its Retry-After must not hold up a halt or a rejection.
 		failure := reconciler.CloudFailure(clusterv1.ReadyCondition, answer.err)
 		reconciler.Set(s.policy, failure.Condition, failure.Status, failure.Reason, failure.Message)
-		return nil
+		return nil //nolint:nilerr // The condition has it.
 	}
 	reconciler.Set(s.policy, clusterv1.ReadyCondition, metav1.ConditionTrue, clusterv1.ReadyReason, "")
 	return nil

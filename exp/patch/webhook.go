@@ -52,10 +52,11 @@ func (v validator) ValidateCreate(ctx context.Context, policy *patchv1.WindowsPa
 	if deployment == nil {
 		return admission.Warnings{notFound(policy).Message}, nil
 	}
+	var warnings admission.Warnings
 	if spec, err := poolimage.SpecOf(ctx, v.live, deployment); err == nil && CheckPool(deployment, spec) != nil {
-		return admission.Warnings{CheckPool(deployment, spec).Message}, nil
+		warnings = append(warnings, CheckPool(deployment, spec).Message)
 	}
-	return nil, nil
+	return warnings, nil
 }
 
 // ValidateUpdate passes one that leaves the spec alone, so that a policy stored under older rules can be deleted.

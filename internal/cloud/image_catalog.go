@@ -143,5 +143,5 @@ func ImageKind(spec *infrav1.WindowsMachineSpec, kubernetesVersion string) strin
 	return PlaceOf(spec).Cloud + " " + region + " " + ImageRequest(spec, kubernetesVersion)
 }
 
-// PinPrefix, with a region, a hyphen and an ImageRequest, is the annotation that pins the image of a MachineSet.
+// PinPrefix starts the annotation that pins the image of a MachineSet. A region, a hyphen and an ImageRequest follow.
 const PinPrefix = "infrastructure.cluster.x-k8s.io/capw-image-"

@@ -121,7 +121,7 @@ func (c *conformer) awsVersions(machine *cloud.Machine) {
 	for want, selector := range map[string]infrav1.AMISelector{
 		"no available Windows AMI": {Owners: self, Name: "absent"},
 		"anyone can publish":       {Name: "web-*"},
-		"The filter 'nmae'":        {Owners: self, Filters: []infrav1.AWSFilter{{Name: "nmae", Values: []string{"a"}}}},
+		"The filter 'tint'":        {Owners: self, Filters: []infrav1.AWSFilter{{Name: "tint", Values: []string{"a"}}}},
 	} {
 		_, err := c.resolveImage(selecting(selector), "")
 		c.Expect(err).To(MatchError(ContainSubstring(want)))

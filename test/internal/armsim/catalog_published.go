@@ -39,7 +39,7 @@ func (a *ARM) Publish(spec *infrav1.WindowsMachineSpec, at time.Time, isBroken b
 		published = simcloud.Version{ID: sku + ":" + v.name, Name: sku[strings.LastIndex(sku, ":")+1:] + ":" + v.name}
 	}
 	if a.published, published.Image = append(a.published, v), published.ID; isBroken {
-		a.Faults.Inject(simcloud.BrokenImage(published.Image))
+		a.Inject(simcloud.BrokenImage(published.Image))
 	}
 	return published, nil
 }
