@@ -14,16 +14,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/hostname"
+	"github.com/capw-project/cluster-api-provider-windows/internal/base/sources"
 	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload"
 )
+
+// +kubebuilder:rbac:groups="",resources=namespaces,resourceNames=kube-system,verbs=get
 
 const (
 	// computerPasswordKey is in the data Secret, so that a renewed token comes with the same payload.
@@ -60,7 +65,7 @@ func (s *scope) prepareComputer(ctx context.Context) (password string, err error
 	if err := session.CheckPlace(domain.OU, domain.Groups); err != nil {
 		return "", blockedByDirectory(err)
 	}
-	computer, keep, err := s.recordComputer(ctx)
+	computer, keep, err := s.recordComputer(ctx, access.CA)
 	if err != nil {
 		return "", err
 	}
@@ -89,12 +94,18 @@ func computerRecordKey(config client.Object) client.ObjectKey {
 }
 
 // recordComputer stores what retiring the account takes, before that exists. Keep adds the account's GUID.
-func (s *scope) recordComputer(ctx context.Context) (_ directory.Computer, keep func(guid []byte) error, err error) {
+func (s *scope) recordComputer(ctx context.Context, ca []byte) (_ directory.Computer, keep func(guid []byte) error, err error) {
 	id, domain := workload.ID(s.config), s.config.Spec.Domain
-	record := &directory.Record{
-		Computer: directory.Computer{Name: hostname.For(s.machine.Name), Mark: fmt.Sprintf("Made by CAPW for Machine %s/%s, ID %s", s.machine.Namespace, s.machine.Name, id)},
-		Machine:  s.machine.Name, ID: id, Domain: domain.Name, Directory: domain.Directory, OnDelete: cmp.Or(domain.OnDelete, bootstrapv1.AccountDelete),
+	management, err := directory.ManagementID(ctx, s.live)
+	if err != nil {
+		return directory.Computer{}, nil, err
 	}
+	record := &directory.Record{Domain: domain.Name, Directory: domain.Directory, CA: string(ca), Computer: directory.Computer{
+		Name: hostname.For(s.machine.Name), Mark: directory.Mark{
+			Namespace: s.machine.Namespace, Machine: s.machine.Name, Cluster: s.cluster.Name, ID: id, Management: management,
+			OnDelete: cmp.Or(domain.OnDelete, bootstrapv1.AccountDelete),
+		},
+	}}
 	// A move would change the ID otherwise.
 	if s.config.Annotations[workload.IDAnnotation] != id {
 		metav1.SetMetaDataAnnotation(&s.config.ObjectMeta, workload.IDAnnotation, id)
@@ -102,7 +113,7 @@ func (s *scope) recordComputer(ctx context.Context) (_ directory.Computer, keep 
 			return record.Computer, nil, err
 		}
 	}
-	stored := &corev1.ConfigMap{}
+	stored := &corev1.Secret{}
 	if err := s.live.Get(ctx, computerRecordKey(s.config), stored); client.IgnoreNotFound(err) != nil {
 		return record.Computer, nil, err
 	}
@@ -126,34 +137,33 @@ func (s *scope) recordComputer(ctx context.Context) (_ directory.Computer, keep 
 	return record.Computer, keep, keep(record.GUID)
 }
 
-func (s *scope) storeComputer(ctx context.Context, stored *corev1.ConfigMap, record *directory.Record) error {
+func (s *scope) storeComputer(ctx context.Context, stored *corev1.Secret, record *directory.Record) error {
 	if err := record.Store(stored); err != nil {
 		return err
 	} else if stored.Name != "" {
 		return s.client.Update(ctx, stored)
 	}
 	// Its labels get it cached, filtered and moved.
-	alike, err := newRecord(s.config, nil, nil)
-	if err != nil {
-		return err
+	stored.Labels = map[string]string{directory.RecordLabel: "", clusterv1.ClusterNameLabel: record.Cluster, clusterctlv1.ClusterctlMoveLabel: ""}
+	if filter, ok := s.config.Labels[clusterv1.WatchLabel]; ok {
+		stored.Labels[clusterv1.WatchLabel] = filter
 	}
-	stored.Namespace, stored.Name, stored.Labels = s.config.Namespace, computerRecordKey(s.config).Name, alike.Labels
-	stored.Labels[directory.RecordLabel] = ""
+	stored.Namespace, stored.Name, stored.Finalizers = s.config.Namespace, computerRecordKey(s.config).Name, []string{computerFinalizer}
 	return s.client.Create(ctx, stored)
 }
 
-// retireComputer tries the directory once, since the namespace and its Secret may go next. The sweeper goes on from there.
+// retireComputer tries the directory now, since the record and the login may go with the config. The sweeper goes on from there.
 func (s *scope) retireComputer(ctx context.Context) error {
 	// Without its Machine, nothing tells whether the VM still runs. That is for capw orphans.
 	if s.machine == nil || !vmIsGone(s.machine) || s.config.Annotations[workload.IDAnnotation] == "" || s.config.Spec.Domain.Name == "" {
 		return nil
 	}
-	var stored corev1.ConfigMap
+	var stored corev1.Secret
 	if err := s.live.Get(ctx, computerRecordKey(s.config), &stored); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	record := directory.ReadRecord(&stored)
-	if record == nil || record.VMIsGone {
+	if record == nil {
 		return nil
 	}
 	record.VMIsGone = true
@@ -165,10 +175,30 @@ func (s *scope) retireComputer(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, retireLimit)
 	defer cancel()
 	if err := s.directories.Finish(brief, s.live, s.client, &stored, record); err != nil {
-		note := fmt.Sprintf("The computer account %s is retired when the directory allows; ConfigMap %s stands for it: %v", record.Name, stored.Name, err)
+		note := fmt.Sprintf("The computer account %s is retired when the directory allows; Secret %s stands for it, and if that goes, capw orphans --url finds it: %v", record.Name, stored.Name, err)
 		ctrl.LoggerFrom(ctx).Info(note)
 		if s.cluster != nil {
 			reconciler.Warn(s.recorder, s.cluster, "CleanUpPostponed", action, note)
+		}
+	}
+	return nil
+}
+
+// checkLoginStays refuses a config that would give its node the password of another config's directory user.
+func (s *scope) checkLoginStays(ctx context.Context) error {
+	for path, source := range sources.Of(&s.config.Spec, field.NewPath("spec")) {
+		if hasData(s.config) || source.Secret.Name == "" || source != (bootstrapv1.SecretReference{Name: source.Secret.Name}).Password() {
+			continue
+		}
+		var configs bootstrapv1.WindowsBootstrapConfigList
+		if err := s.client.List(ctx, &configs, client.InNamespace(s.config.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		for _, other := range configs.Items {
+			if other.Spec.Domain.Directory.SecretRef.Name == source.Secret.Name {
+				return invalid("%s: Secret %s has the directory user of config %s, whose password must reach no node; use another user and Secret",
+					path, source.Secret.Name, other.Name).BackOff(recheckAfter, time.Minute)
+			}
 		}
 	}
 	return nil

@@ -46,6 +46,7 @@ func inDomain(t *testing.T, test func(*domainWorld)) {
 	server := samba.For(t)
 	gate := server.NewGate(t)
 	inWorld(t, func(w *world) {
+		w.create(w.management, &corev1.Namespace{ObjectMeta: meta("", metav1.NamespaceSystem)})
 		test(&domainWorld{w, server, gate, bootstrapv1.Domain{Name: samba.Domain, OU: samba.Unit, Groups: []string{samba.Hosts}, Directory: bootstrapv1.Directory{
 			URL: gate.URL, CA: bootstrapv1.Content{Content: string(server.CA)}, SecretRef: w.addLogin(samba.Delegate, samba.Password),
 		}}})
@@ -73,9 +74,15 @@ func (w *domainWorld) nodeLogin() (user, password string) {
 	return `CORP\` + w.key.Name + "$", w.passwordIn(login)
 }
 
-func (w *domainWorld) records() []corev1.ConfigMap {
-	var list corev1.ConfigMapList
-	w.Expect(w.management.List(w.t.Context(), &list, client.HasLabels{directory.RecordLabel, RemainsLabel, clusterctlv1.ClusterctlMoveLabel})).To(Succeed())
+func (w *domainWorld) guardComputers() {
+	w.Expect((&computerGuard{w.management, w.management}).Reconcile(w.t.Context(), ctrl.Request{NamespacedName: client.ObjectKey{Namespace: namespace}})).Error().NotTo(HaveOccurred())
+}
+
+// records are those that the guard leaves.
+func (w *domainWorld) records() []corev1.Secret {
+	w.guardComputers()
+	var list corev1.SecretList
+	w.Expect(w.management.List(w.t.Context(), &list, client.HasLabels{directory.RecordLabel, clusterv1.ClusterNameLabel, clusterctlv1.ClusterctlMoveLabel})).To(Succeed())
 	return list.Items
 }
 
@@ -217,7 +224,7 @@ func TestDirectoryAccountEndsAsOnDeleteSays(t *testing.T) {
 			w.add("on-" + strings.ToLower(string(policy)))
 			w.boot()
 			name := w.accounts()[0].DN
-			w.Expect(w.samba.Replace(name, "description", "edited")).To(Succeed())
+			w.Expect(w.samba.Replace(name, "description", "Ticket 7. "+w.accounts()[0].Description+".")).To(Succeed())
 			w.Expect(w.samba.Add("CN=child,"+name, "serviceConnectionPoint")).To(Succeed())
 			w.deleteMachine()
 			w.Expect(w.accounts()).To(left, "%s", policy)
@@ -265,6 +272,109 @@ func TestDirectoryAccountOutlivesAMoveAndAMissingMachine(t *testing.T) {
 			w.Expect(w.records()).To(HaveLen(1))
 		})
 	}
+}
+
+func TestDirectoryRecordDeletesNothingButAComputerWithItsMark(t *testing.T) {
+	inDomain(t, func(w *domainWorld) {
+		w.add("unmarked")
+		w.boot()
+		ours, stored := w.accounts()[0], w.records()[0]
+		record := directory.ReadRecord(&stored)
+
+		// This unit has the mark, and an administrator could delete it.
+		unit := "OU=Marked," + samba.Root
+		w.Expect(w.samba.Add(unit, "organizationalUnit", "description", ours.Description)).To(Succeed())
+		findUnit := func() (guid []byte) {
+			w.Expect(w.samba.AsAdministrator(func(conn *ldap.Conn) error {
+				found, err := conn.Search(&ldap.SearchRequest{BaseDN: unit, Filter: "(objectClass=*)", Attributes: []string{"objectGUID"}})
+				if err == nil {
+					guid = found.Entries[0].GetRawAttributeValue("objectGUID")
+				}
+				return err
+			})).To(Succeed())
+			return guid
+		}
+		record.GUID = findUnit()
+		session, err := new(directory.Dialer).OpenFor(w.t.Context(), w.management, record)
+		w.Expect(err).NotTo(HaveOccurred())
+		err = session.Retire(record.Computer)
+		session.Close()
+		w.Expect(err).NotTo(HaveOccurred(), "no deletion is even tried")
+		w.Expect(findUnit()).To(Equal(record.GUID))
+
+		w.Expect(w.samba.Replace(ours.DN, "description", "edited")).To(Succeed())
+		w.deleteMachine()
+		w.Expect(w.sweepComputers()).To(MatchError(And(ContainSubstring("lacks CAPW's mark"), ContainSubstring(ours.Description))))
+		w.Expect(w.accounts()).To(HaveLen(1))
+		w.Expect(w.samba.Replace(ours.DN, "description", ours.Description)).To(Succeed())
+		w.Expect(w.sweepComputers()).To(Succeed())
+		w.Expect(w.accounts()).To(BeEmpty())
+	})
+}
+
+func TestDirectoryLoginAndRecordOutlastTheVMAndNoMore(t *testing.T) {
+	for name, isDown := range map[string]bool{"held-up": false, "held-down": true} {
+		inDomain(t, func(w *domainWorld) {
+			ca := &corev1.ConfigMap{ObjectMeta: meta(namespace, "ca"), Data: map[string]string{"ca.crt": string(w.samba.CA)}}
+			w.create(w.management, ca)
+			w.domain.Directory.CA = bootstrapv1.Content{ContentFrom: bootstrapv1.ContentSource{ConfigMap: bootstrapv1.KeyReference{Name: "ca", Key: "ca.crt"}}}
+			w.add(name + "-1")
+			w.boot()
+			first := w.key
+			w.add(name + "-2")
+			w.boot()
+
+			// This is what the deletion of a namespace does.
+			login := &corev1.Secret{ObjectMeta: meta(namespace, "login")}
+			records := w.records()
+			for _, object := range []client.Object{ca, login, &records[0], &records[1]} {
+				w.Expect(w.management.Delete(w.t.Context(), object)).To(Succeed())
+			}
+			w.gate.IsDown.Store(isDown)
+			defer w.gate.IsDown.Store(false)
+			for _, w.key = range []client.ObjectKey{w.key, first} {
+				w.deleteMachine()
+				w.guardComputers()
+				w.Expect(w.config()).To(BeNil())
+				w.Expect(len(w.accounts()) == 1).To(Equal(isDown), w.key.Name)
+			}
+			w.Expect(w.records()).To(BeEmpty())
+			w.Expect(w.management.Get(w.t.Context(), client.ObjectKeyFromObject(login), login)).To(MatchError(ContainSubstring("not found")))
+		})
+	}
+}
+
+func TestDirectoryMarkFollowsAMove(t *testing.T) {
+	inDomain(t, func(w *domainWorld) {
+		marked := func(management string) []directory.Computer {
+			access, err := directory.AccessOf(w.t.Context(), w.management, namespace, samba.Domain, w.domain.Directory)
+			w.Expect(err).NotTo(HaveOccurred())
+			session, err := new(directory.Dialer).Open(w.t.Context(), access)
+			w.Expect(err).NotTo(HaveOccurred())
+			defer session.Close()
+			found, err := session.Marked(management)
+			w.Expect(err).NotTo(HaveOccurred())
+			return found
+		}
+		// Accounts that are as their onDelete wants them are not found.
+		for _, w.domain.OnDelete = range []bootstrapv1.AccountPolicy{"Keep", "Disable"} {
+			w.add("was-" + strings.ToLower(string(w.domain.OnDelete)))
+			w.boot()
+			w.deleteMachine()
+		}
+		w.add("arrives")
+		w.boot()
+		source := directory.ReadRecord(&w.records()[0]).Management
+		w.Expect(marked(source)).To(ConsistOf(HaveField("Machine", "arrives")))
+
+		target := &corev1.Namespace{ObjectMeta: meta("", metav1.NamespaceSystem)}
+		w.Expect(w.management.Delete(w.t.Context(), target)).To(Succeed())
+		w.create(w.management, target)
+		w.Expect(marked(string(target.UID))).To(BeEmpty())
+		w.Expect(w.sweepComputers()).To(Succeed())
+		w.Expect(marked(source)).To(BeEmpty())
+		w.Expect(marked(string(target.UID))).To(ConsistOf(HaveField("Machine", "arrives")))
+	})
 }
 
 // mortalPass is one by a manager that dies at a write, to the management cluster or the directory. It tells whether that came.

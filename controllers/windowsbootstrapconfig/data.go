@@ -112,6 +112,9 @@ func (s *scope) issue(ctx context.Context, earlier *corev1.Secret) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkLoginStays(ctx); err != nil {
+		return err
+	}
 	if err := s.checkCluster(ctx, input); err != nil {
 		return err
 	}

@@ -2,8 +2,6 @@ package windowsbootstrapconfig
 
 import (
 	"context"
-	"crypto/hmac"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -18,9 +16,6 @@ import (
 	"github.com/capw-project/cluster-api-provider-windows/internal/reconciler"
 	"github.com/capw-project/cluster-api-provider-windows/internal/workload/content"
 )
-
-// correctedLogin is among the fingerprints once the node has been given another login than its payload has.
-const correctedLogin = "corrected login of the domain"
 
 // correctLogin hands a changed login to a node that is yet to join its domain. It never holds the node up.
 func (s *scope) correctLogin(ctx context.Context) {
@@ -46,12 +41,12 @@ func (s *scope) sendLogin(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	// The script of a release that took no fingerprints looks for no correction.
-	taken := &fingerprints{}
-	if isReadable := json.Unmarshal(data.Data[fingerprintsKey], taken) == nil; !isReadable || taken.Version != fingerprintsVersion || !taken.Since.IsZero() || taken.Digests == nil {
-		return nil
+	taken, err := content.FingerprintsIn(&data)
+	if taken == nil || !taken.Since.IsZero() || taken.Digests == nil {
+		return err
 	}
 	login, err := windows.DomainLogin(settings.Contents(loaded).Login(ref))
-	if sent, wasCorrected := taken.Digests[correctedLogin]; err != nil || hmac.Equal(sent, taken.digest(login)) || (!wasCorrected && len(taken.changed(loaded)) == 0) {
+	if err != nil || taken.HasLogin(login, loaded) {
 		return err
 	}
 
@@ -63,17 +58,15 @@ func (s *scope) sendLogin(ctx context.Context) error {
 		return err
 	}
 	s.note("LoginCorrected", "The node has the new content of Secret %s; if its step domain has failed, restart the host", ref.Name)
-	taken.Digests[correctedLogin] = taken.digest(login)
+	taken.TakeLogin(login)
 	// The Machine is up to date, unless its payload has the Secret for something else too.
 	others := s.config.Spec.DeepCopy()
 	others.Domain = bootstrapv1.Domain{}
 	for _, source := range sources.Of(others, path) {
 		delete(loaded, source)
 	}
-	for source, value := range loaded {
-		taken.Digests[nameOf(source)] = taken.digest(value)
-	}
-	if err := taken.writeTo(&data); err != nil {
+	taken.Take(loaded)
+	if err := taken.StoreIn(&data); err != nil {
 		return err
 	}
 	return s.client.Update(ctx, &data)

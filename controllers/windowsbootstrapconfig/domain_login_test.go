@@ -7,10 +7,12 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/internal/workload/content"
 )
 
 func (w *world) setPassword(password string) {
@@ -56,6 +58,15 @@ func TestACorrectedPasswordReachesANodeUntilItHasJoinedItsDomain(t *testing.T) {
 			w.Expect(conditions.IsTrue(w.config(), driftCondition)).To(BeTrue())
 		}
 		w.Expect(w.forNode()["payload"]).To(Equal(payload), "the user data has its hash")
+		data := &corev1.Secret{}
+		w.Expect(w.management.Get(w.t.Context(), w.key, data)).To(Succeed())
+		taken, err := content.FingerprintsIn(data)
+		w.Expect(err).NotTo(HaveOccurred())
+		loaded, err := content.Load(w.t.Context(), w.management, namespace, &w.config().Spec, field.NewPath("spec"))
+		w.Expect(err).NotTo(HaveOccurred())
+		changed, isComplete := taken.Changed(loaded)
+		w.Expect(changed).To(BeEmpty())
+		w.Expect(isComplete).To(BeTrue())
 
 		w.report(`{"step": "reboot", "state": "Running", "steps": [{"name": "domain", "seconds": 1}]}`)
 		w.setPassword("later")
@@ -67,11 +78,22 @@ func TestACorrectedPasswordReachesANodeUntilItHasJoinedItsDomain(t *testing.T) {
 func TestANodeOfTheLastReleaseIsSentNoPassword(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.bootWithLogin()
-		w.patch(w.dataSecret(), `{"data": {%q: null}}`, fingerprintsKey)
+		w.patch(w.dataSecret(), `{"data": {%q: null}}`, content.FingerprintsKey)
 		w.wait(time.Minute)
 		w.setPassword("right")
 		w.wait(time.Minute)
 		w.Expect(w.forNode()).To(HaveLen(1))
 		w.join()
+	})
+}
+
+func TestTheLoginOfAnotherPoolsDirectoryReachesNoNode(t *testing.T) {
+	inWorld(t, func(w *world) {
+		login := w.addLogin("capw", "marker")
+		w.addMachine("managed", bootstrapv1.WindowsBootstrapConfigSpec{Domain: bootstrapv1.Domain{Directory: bootstrapv1.Directory{SecretRef: login}}})
+		w.addMachine("itself", bootstrapv1.WindowsBootstrapConfigSpec{Domain: bootstrapv1.Domain{Name: "corp.example", SecretRef: login}})
+		w.pass()
+		w.Expect(w.ready()).To(MatchRegexp("^False .*spec.domain.secretRef.*config managed.*another user and Secret"))
+		w.Expect(hasData(w.config())).To(BeFalse())
 	})
 }

@@ -61,7 +61,7 @@ func Setup(ctx context.Context, manager ctrl.Manager, clusters clustercache.Clus
 		WatchesRawSource(clusters.GetClusterSource(controllerName, inCluster)).
 		Build(loop)
 	return errors.Join(err, setupSweeper(manager, clusters, options), setupRepairLimiter(manager, options), setupHints(manager, r, options),
-		setupKubeconfigGuard(manager, options), setupComputerSweeper(manager, r, options), registerMetrics())
+		setupKubeconfigGuard(manager, options), setupComputerSweeper(manager, r, options), setupComputerGuard(manager, options), registerMetrics())
 }
 
 func (r *configReconciler) newLoop(options reconciler.Options) *reconciler.Loop[*bootstrapv1.WindowsBootstrapConfig] {

@@ -20,10 +20,10 @@ const (
 
 // Computer is the account of one Machine.
 type Computer struct {
+	Mark
+
 	Name string `json:"name"`
-	// Mark is the description that the account is made with. It has the Machine's random ID.
-	Mark string `json:"mark"`
-	// GUID is known once the account is made. It holds if someone moves, renames or describes the account.
+	// GUID is known once the account is made. It holds if someone moves or renames the account.
 	GUID []byte `json:"guid,omitempty"`
 }
 
@@ -54,17 +54,26 @@ func (s *Session) CheckPlace(ou string, groups []string) error {
 	return nil
 }
 
-// own returns nil if the account that was made for the computer does not exist.
+var computerAttributes = []string{"objectGUID", "sAMAccountName", "description", "userAccountControl"}
+
+// own returns nil if the account that was made for the computer does not exist. It returns nothing but a computer
+// with its mark, whatever a record says.
 func (s *Session) own(c Computer) (*ldap.Entry, error) {
-	attributes := []string{"objectGUID", "description", "userAccountControl"}
+	attribute, value := "sAMAccountName", c.accountName()
 	if len(c.GUID) > 0 {
-		return s.find("objectGUID", string(c.GUID), attributes...)
+		attribute, value = "objectGUID", string(c.GUID)
 	}
-	entry, err := s.find("sAMAccountName", c.accountName(), attributes...)
-	if entry == nil || entry.GetEqualFoldAttributeValue("description") != c.Mark {
+	entries, err := s.search(s.root, computerAttributes, "(&(objectClass=computer)("+attribute+"=%s))", value)
+	switch {
+	case len(entries) == 0:
 		return nil, err
+	case c.ID != "" && markOf(entries[0]).ID == c.ID:
+		return entries[0], nil
+	case len(c.GUID) > 0:
+		return nil, refused("%s lacks CAPW's mark; delete the account yourself, or put this back in its description: %s", entries[0].DN, c.description())
+	default:
+		return nil, nil
 	}
-	return entry, nil
 }
 
 // Prepare sees to it that a computer's account exists, with a password and in its groups. It can be repeated after
@@ -96,6 +105,9 @@ func (s *Session) Prepare(c Computer, ou string, groups []string, password strin
 	if err != nil {
 		return err
 	}
+	if err := s.writeMark(entry, c.Mark); err != nil {
+		return err
+	}
 	if len(c.GUID) == 0 {
 		if err := keep(entry.GetEqualFoldRawAttributeValue("objectGUID")); err != nil {
 			return err
@@ -120,7 +132,7 @@ func (s *Session) create(c Computer, ou, encodedPassword string) (*ldap.Entry, e
 	request := ldap.NewAddRequest("CN="+ldap.EscapeDN(strings.ToUpper(c.Name))+","+ou, nil)
 	request.Attribute("objectClass", []string{"computer"})
 	request.Attribute("sAMAccountName", []string{c.accountName()})
-	request.Attribute("description", []string{c.Mark})
+	request.Attribute("description", []string{c.description()})
 	request.Attribute("userAccountControl", []string{strconv.Itoa(workstation)})
 	request.Attribute("unicodePwd", []string{encodedPassword})
 	if err := s.conn.Add(request); ldap.IsErrorWithCode(err, ldap.LDAPResultEntryAlreadyExists) {
@@ -141,13 +153,13 @@ func nameInUse(other string) error {
 }
 
 // Retire deletes or disables the account that was made for a computer, if it exists.
-func (s *Session) Retire(c Computer, policy bootstrapv1.AccountPolicy) error {
+func (s *Session) Retire(c Computer) error {
 	entry, err := s.own(c)
 	if entry == nil {
 		return err
 	}
 	task := "delete"
-	if policy == bootstrapv1.AccountDisable {
+	if c.OnDelete == bootstrapv1.AccountDisable {
 		task, err = "disable", s.disable(entry)
 	} else {
 		// A computer may have objects below it, such as BitLocker's keys.

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -41,16 +42,59 @@ func TestDirectoryOutageIsMadeUpForBySweeperAndOrphans(t *testing.T) {
 		g.Expect(p.Configs(ctx)).To(BeEmpty())
 	}).Should(Succeed())
 	manager := p.Management.Providers["bootstrap-windows"]
+	p.Eventually(p.Management.Kubectl).WithArguments(ctx, "", "get", "secrets", "-n", p.name, "-o", "jsonpath={.items[*].metadata.finalizers}").
+		WithTimeout(30 * time.Second).ShouldNot(ContainSubstring("capw-computer"))
 	p.Eventually(p.rig.VCenter.VMs).WithArguments("outage-").Should(BeEmpty())
 	manager.Kill()
 	t.Cleanup(func() { p.Expect(manager.Start(context.Background())).To(Succeed()) })
 	p.Expect(p.samba.Start()).To(Succeed())
-	p.Expect(p.capw("orphans", "--delete", "--yes")).To(ends(2, "^Deleted computer OUTAGE-", "its VM was not seen to go$"))
+	t.Log("The flags stand in for a login that is gone")
+	p.Expect(p.Management.Update(ctx, p.login("retired"))).To(Succeed())
+	p.Expect(p.capw("orphans", "--delete", "--yes")).To(ends(1, "refuses the login.*give --url"))
+	p.Expect(p.capw(p.as(samba.Delegate, "orphans", "--delete", "--yes")...)).To(ends(2, "^Deleted computer OUTAGE-", "its VM was not seen to go$"))
+	p.Expect(p.Management.Update(ctx, p.login(samba.Password))).To(Succeed())
 	left, err := p.accounts()
 	p.Expect(left, err).To(HaveLen(1))
 	p.Expect(p.capw("orphans", "--delete", "--yes", strings.ToUpper(left[0].Name)+"."+samba.Domain)).To(ends(0))
 	p.Expect(p.accounts()).To(BeEmpty())
 	p.Expect(p.capw("orphans")).To(ends(0, "No orphans"))
+}
+
+func TestDirectoryAccountWithoutARecordIsFoundByItsMark(t *testing.T) {
+	t.Parallel()
+	p, ctx := newPool(t, "vsphere", "marks", 0), t.Context()
+	p.create(samba.Password)
+	p.scale(1, "^True")
+	accounts, err := p.accounts()
+	p.Expect(accounts, err).To(HaveLen(1))
+	_, management, _ := strings.Cut(accounts[0].Description, "management cluster ")
+	for name, rest := range map[string]string{"LOST": management, "FOREIGN": "x" + management} {
+		p.Expect(p.samba.Add("CN="+name+","+samba.Unit, "computer", "sAMAccountName", name+"$",
+			"description", "Made by CAPW for Machine deleted/win of Cluster prod, ID "+name+", management cluster "+rest)).To(Succeed())
+	}
+	// These go at once when a namespace is deleted. The account of the running Machine is then known by its mark alone.
+	p.Eventually(p.Management.Kubectl).WithArguments(ctx, "", "get", "secret", "directory", "-n", p.name, "-o", "jsonpath={.metadata.finalizers}").
+		WithTimeout(30 * time.Second).Should(ContainSubstring("capw-computer"))
+	p.Expect(p.Management.Kubectl(ctx, "", "delete", "secrets", "-n", p.name, "--wait=false", "-l", "bootstrap.cluster.x-k8s.io/capw-computer")).To(ContainSubstring("deleted"))
+	p.Expect(p.Management.Delete(ctx, p.login(""))).To(Succeed())
+	p.Expect(p.capw(p.asStranger("orphans")...)).To(ends(0, "No orphans"))
+
+	deleted := *p
+	deleted.name = "deleted"
+	p.Expect(deleted.capw("orphans")).To(ends(0))
+	p.Expect(deleted.capw(p.asStranger("orphans")...)).To(And(
+		HaveField("Stdout", MatchRegexp(`deleted/prod +win .* LOST.corp.example +its VM was not seen to go`)), HaveField("Stdout", Not(ContainSubstring("FOREIGN")))))
+	p.Expect(deleted.capw(p.asStranger("orphans", "--delete", "--yes", "LOST.corp.example")...)).To(ends(1, "give stranger@corp.example that right"))
+	user, err := p.samba.Tool("user", "show", "capw", "--attributes=objectSid")
+	p.Expect(err).NotTo(HaveOccurred())
+	p.Expect(p.samba.Tool("dsacl", "set", "--objectdn=CN=LOST,"+samba.Unit, "--sddl=(A;;SDDT;;;"+regexp.MustCompile(`S-1-[\d-]+`).FindString(user)+")")).Error().NotTo(HaveOccurred())
+	p.Expect(deleted.capw(p.as(samba.Delegate, "orphans", "--delete", "--yes", "LOST.corp.example")...)).To(ends(0, "^Deleted computer LOST"))
+	p.Expect(p.samba.Computers("LOST")).To(BeEmpty())
+
+	p.scale(0, "")
+	p.Expect(p.accounts()).To(BeEmpty())
+	p.Eventually(p.Management.Kubectl).WithArguments(ctx, "", "get", "secrets", "-n", p.name, "-o", "name").
+		WithTimeout(30 * time.Second).ShouldNot(MatchRegexp("capw-computer|secret/directory"))
 }
 
 func TestDirectoryPoolGoesFromNoneToThreeToNone(t *testing.T) {
@@ -80,7 +124,8 @@ func TestDirectoryPoolGoesFromNoneToThreeToNone(t *testing.T) {
 
 	p.scale(0, "")
 	p.Expect(p.accounts()).To(BeEmpty())
-	p.Expect(p.Management.Kubectl(t.Context(), "", "get", "configmaps", "-n", p.name)).NotTo(ContainSubstring("capw-computer"))
+	p.Eventually(p.Management.Kubectl).WithArguments(t.Context(), "", "get", "secrets", "-n", p.name, "-o", "jsonpath={.items[*].metadata}").
+		WithTimeout(30 * time.Second).ShouldNot(ContainSubstring("capw-computer"))
 }
 
 // Its host also has the Key Vault plugin, since a host is costly.

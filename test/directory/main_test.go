@@ -146,10 +146,12 @@ func (p *pool) capw(args ...string) result {
 }
 
 // asStranger returns the flags that name the directory, for a user without rights.
-func (p *pool) asStranger(args ...string) []string {
+func (p *pool) asStranger(args ...string) []string { return p.as(samba.Stranger, args...) }
+
+func (p *pool) as(user string, args ...string) []string {
 	p.Expect(os.WriteFile(filepath.Join(p.folder, "ca.pem"), p.samba.CA, 0o600)).To(Succeed())
 	p.Expect(os.WriteFile(filepath.Join(p.folder, "password"), []byte("\ufeff"+samba.Password+"\r\n"), 0o600)).To(Succeed())
-	return append(args, "--url", samba.URL, "--ca-file", "ca.pem", "--username", samba.Stranger, "--password-file", "password")
+	return append(args, "--url", samba.URL, "--ca-file", "ca.pem", "--username", user, "--password-file", "password")
 }
 
 // ends matches a result by its exit code, and by a pattern for each of some lines.

@@ -26,11 +26,16 @@ func TestThePagesConfigsAreValid(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "gmsa.md"))
 	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
 	g.Expect(blocks, err).To(HaveLen(3))
+	var logins []bootstrapv1.SecretReference
 	for _, block := range blocks {
 		var spec bootstrapv1.WindowsBootstrapConfigSpec
 		g.Expect(yaml.UnmarshalStrict(block[1], &spec)).To(Succeed())
 		_, errs := validate.Spec(&spec, "", nil)
 		g.Expect(errs).To(BeEmpty())
+		g.Expect(logins).NotTo(ContainElement(spec.Domain.SecretRef), "nodes would get the directory user's password")
+		if login := spec.Domain.Directory.SecretRef; login.Name != "" {
+			logins = append(logins, login)
+		}
 	}
 }
 
@@ -103,9 +108,9 @@ func TestDirectoryPageLeadsToAPodWithItsCredentialSpec(t *testing.T) {
 		leave.Delete("member", []string{accounts[0].DN})
 		return conn.Modify(leave)
 	})).To(Succeed())
-	p.inWorkload("", "label", "namespace", "shop", "gmsa-webhook=disabled")
-	p.awaitCheck(ends(2, "^password +fail +the computer page-.* may not read", "^pod +fail .*gmsa-webhook=disabled"))
-	p.inWorkload("", "label", "namespace", "shop", "gmsa-webhook-")
+	p.inWorkload("", "label", "namespace", "shop", "windows.k8s.io/disabled=true")
+	p.awaitCheck(ends(2, "^password +fail +the computer page-.* may not read", "^pod +fail .*windows.k8s.io/disabled=true.*the chart's own"))
+	p.inWorkload("", "label", "namespace", "shop", "windows.k8s.io/disabled-")
 	p.scale(0, "")
 
 	t.Log("Without a domain join")

@@ -52,7 +52,8 @@ func (p *pool) installWebhooks(kinds ...string) (stop func()) {
 {apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: gmsa}, webhooks: [{
  name: admission-webhook.windows-gmsa.sigs.k8s.io, clientConfig: {url: %q, caBundle: %s}, sideEffects: None, admissionReviewVersions: [v1],
  rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}],
- namespaceSelector: {matchExpressions: [{key: gmsa-webhook, operator: NotIn, values: [disabled]}]}}]}`, kind, server.URL, base64.StdEncoding.EncodeToString(ca)))
+ namespaceSelector: {matchExpressions: [
+  {key: kubernetes.io/metadata.name, operator: NotIn, values: [gmsa-webhook]}, {key: windows.k8s.io/disabled, operator: NotIn, values: ["true"]}]}}]}`, kind, server.URL, base64.StdEncoding.EncodeToString(ca)))
 	}
 	return server.Close
 }

@@ -2,6 +2,8 @@
 # Runs a test where it can start a domain controller: with a network, mounts and processes of its own, and with
 # Samba's files in memory. All of it ends with the test.
 set -euo pipefail
+# chroot is there, and sudo may keep the PATH of an ordinary user. The test inherits this.
+export PATH=$PATH:/usr/sbin:/sbin
 
 if (($$ != 1)); then
   exec setpriv --pdeathsig KILL unshare --net --mount --pid --uts --ipc --fork --kill-child --mount-proc "$0" "$@"

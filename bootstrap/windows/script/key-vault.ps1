@@ -36,8 +36,11 @@ function Get-KeySecurity([string]$Path) {
 # borrowed for the import, and given back.
 function Invoke-KeyVaultStep([object]$Step) {
     $files = $Step.with.folder
-    $paths = @('SYSTEM\CurrentControlSet\Control\CCG\COMClasses')
-    foreach ($match in [regex]::Matches((Read-Text "$files\registerplugin.reg"), '(?m)^\[HKEY_LOCAL_MACHINE\\(.+)\]')) { $paths += $match.Groups[1].Value }
+    # These are the keys that AKS's AgentBaker expects after the import. How the file spells them is not known.
+    $interface = 'SOFTWARE\Classes\Interface\{6ECDA518-2010-4437-8BC3-46E752B7B172}'
+    $class = 'SOFTWARE\Classes\CLSID\{CCC2A336-D7F3-4818-A213-272B7924213E}'
+    $paths = 'SYSTEM\CurrentControlSet\Control\CCG\COMClasses', $interface, "$interface\ProxyStubClsid32", $class, "$class\InprocServer32",
+        'SOFTWARE\Classes\AppID\{557110E1-88BC-4583-8281-6AAC6F708584}'
     $keys = @(foreach ($path in $paths) { Get-KeySecurity $path })
     if (-not $keys -or $keys[0].path -ne $paths[0]) { throw 'This Windows has no Container Credential Guard for plugins. Use an image with later updates.' }
 

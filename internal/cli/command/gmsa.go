@@ -11,31 +11,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/gmsa"
-	"github.com/capw-project/cluster-api-provider-windows/internal/cli/manifest"
 	"github.com/capw-project/cluster-api-provider-windows/internal/directory"
 )
 
 // gmsaFlags are those of both gmsa commands.
 type gmsaFlags struct {
+	directoryFlags
+
 	management connectionFlags
 	output     outputFlag
 
-	url, caFile, username, passwordFile string
-	name                                string
-	serviceAccounts                     []string
+	name            string
+	serviceAccounts []string
 }
 
 func (f *gmsaFlags) addTo(command *cobra.Command) {
 	f.management.addTo(command)
 	f.output.addTo(command)
+	f.directoryFlags.addTo(command, "Default: the pool's domain.directory, with its CA and user.", "any user of the domain")
 	flags := command.Flags()
-	flags.StringVar(&f.url, "url", "", "A domain controller, such as ldaps://dc1.corp.example. Default: the pool's domain.directory, with its CA and user.")
-	flags.StringVar(&f.caFile, "ca-file", "", "With --url, the CA of its certificate, in PEM. Default: this computer's.")
-	flags.StringVar(&f.username, "username", "", "With --url, any user of the domain, as name@domain.")
-	flags.StringVar(&f.passwordFile, "password-file", "", "With --url, a file with that user's password, or - for standard input.")
 	flags.StringVar(&f.name, "name", "", "The name of the GMSACredentialSpec. Default: the account's, in lower case.")
 	flags.StringArrayVar(&f.serviceAccounts, "service-account", nil, "The ServiceAccount of the pods, as NAMESPACE/NAME. It may be repeated. Default: default/ and the spec's name.")
-	command.MarkFlagsRequiredTogether("url", "username", "password-file")
 }
 
 func (f *gmsaFlags) use(account string) (gmsa.Use, error) {
@@ -55,32 +51,6 @@ func (f *gmsaFlags) use(account string) (gmsa.Use, error) {
 		use.ServiceAccounts = []client.ObjectKey{{Namespace: "default", Name: use.Name}}
 	}
 	return use, nil
-}
-
-// access is nil unless the flags name a directory.
-func (f *gmsaFlags) access(command *cobra.Command) (*directory.Access, error) {
-	if f.url == "" {
-		if f.caFile+f.username != "" {
-			return nil, errors.New("--ca-file and --username go with --url; add that, or remove them")
-		}
-		return nil, nil
-	}
-	file, err := manifest.ReadText(f.passwordFile, command.InOrStdin())
-	if err != nil {
-		return nil, fmt.Errorf("--password-file: %w", err)
-	}
-	access := &directory.Access{URL: f.url, Username: f.username, Password: strings.Trim(string(file), "\n"), Login: "--username or --password-file"}
-	// A wrong try counts towards locking the user out.
-	if access.Password == "" || strings.Contains(access.Password, "\n") {
-		return nil, errors.New("--password-file: it must hold one line, the password")
-	}
-	if f.caFile != "" {
-		if file, err = manifest.ReadText(f.caFile, command.InOrStdin()); err != nil {
-			return nil, fmt.Errorf("--ca-file: %w, in PEM", err)
-		}
-		access.CA = directory.Certificates(file)
-	}
-	return access, nil
 }
 
 type gmsaSpecFlags struct {

@@ -20,6 +20,7 @@ import (
 type orphansOptions struct {
 	connection connectionFlags
 	drivers    driverFlags
+	directory  directoryFlags
 	output     outputFlag
 
 	allNamespaces, ownIdentity, delete, yes bool
@@ -40,18 +41,21 @@ clusters, other namespaces and paused Clusters, and VMs that were made without a
 names, it deletes just those orphans, spared or not, and the parts of each named VM.
 
 It also lists the computer accounts that the manager made in Active Directory for such Machines. --delete deletes or
-disables one, as its onDelete says, and spares it if the manager did not see its VM go.
+disables one, as its onDelete says, and spares it if the manager did not see its VM go. With --url it also searches
+that domain for accounts with this management cluster's mark, such as those of a namespace that has been deleted.
 
 The exit code is 0 if no orphan is left, 2 if some are, and 1 if a search or a deletion failed.`,
 		Example: `  capw orphans -A
   capw orphans -n team-a --delete
-  capw orphans -n team-a --delete i-0123456789abcdef0`,
+  capw orphans -n team-a --delete i-0123456789abcdef0
+  capw orphans -A --url ldaps://dc1.corp.example --ca-file ca.pem --username capw@corp.example --password-file password.txt`,
 		Args: cobra.ArbitraryArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: o.run,
 	}
 	o.connection.addTo(command)
 	o.drivers.addTo(command)
 	o.output.addTo(command)
+	o.directory.addTo(command, "It is searched for computer accounts, and used in place of their own.", "a user who may delete or disable those accounts")
 	flags := command.Flags()
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Search for every namespace.")
 	flags.BoolVar(&o.ownIdentity, "own-identity", false, "Use your own AWS or Azure identity where Machines used the manager's.")
@@ -70,14 +74,21 @@ func (o *orphansOptions) run(command *cobra.Command, names []string) error {
 	case o.timeout <= 0:
 		return fmt.Errorf("--timeout is %v; use a time such as 15m", o.timeout)
 	}
+	access, err := o.directory.access(command)
+	if err != nil {
+		return err
+	}
 	c, err := o.connection.connect()
 	if err != nil {
 		return err
 	}
 	hasGaps := false
 	search := &orphans.Search{
-		Client: c, Drivers: o.drivers.drivers(o.ownIdentity),
+		Client: c, Drivers: o.drivers.drivers(o.ownIdentity), Directory: access,
 		Progress: func(message string) { command.PrintErrln(message) }, Warn: func(message string) { hasGaps = true; warn(command, message) },
+	}
+	if err := search.SearchDirectory(command.Context()); err != nil {
+		return err
 	}
 	namespaces := []string{c.namespace}
 	if o.allNamespaces {

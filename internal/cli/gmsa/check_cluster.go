@@ -140,7 +140,7 @@ func (c *Checker) tryPod(ctx context.Context, account client.ObjectKey) {
 	case err != nil:
 		c.say(name, check.Skipped, "a dry run of a pod was refused for another reason: %v", err)
 	case pod.Spec.SecurityContext.WindowsOptions.GMSACredentialSpec == nil:
-		c.say(name, check.Fail, "a pod in %s does not get its credential spec; remove the namespace's label gmsa-webhook=disabled, or correct the webhook's selectors", account.Namespace)
+		c.say(name, check.Fail, "a pod in %s does not get its credential spec; remove the namespace's label windows.k8s.io/disabled=true, use another namespace than the chart's own, or correct the webhook's selectors", account.Namespace)
 	default:
 		c.say(name, check.Pass, "in a dry run, a pod of %s gets its credential spec", account)
 	}

@@ -38,8 +38,9 @@ type Orphan struct {
 	// providerID is a VM's.
 	providerID string
 	isNamed    bool
-	// record is set, and account is not, for a computer account.
-	record *corev1.ConfigMap
+	// computer is set, and account is not, for a computer account. So is stored, unless it was found by its mark alone.
+	computer *directory.Record
+	stored   *corev1.Secret
 }
 
 // Search looks for orphans. Its client must not be a cache.
@@ -48,18 +49,24 @@ type Search struct {
 	Drivers cloud.Drivers
 	// Progress hears of each step that may take long, and Warn of what is passed over on purpose.
 	Progress, Warn func(message string)
+	// Directory, if set, is searched for marked accounts, and is the way to every account of its domain.
+	Directory *directory.Access
+
+	dialer directory.Dialer
+	marked markedAccounts
 }
 
 // Namespaces returns those in which a VM or a computer account has been made.
 func (s *Search) Namespaces(ctx context.Context) (names []string, err error) {
-	for _, selector := range []client.ListOption{client.MatchingFields{"metadata.name": ledger.Name}, client.HasLabels{directory.RecordLabel}} {
-		var list corev1.ConfigMapList
-		if err := s.Client.List(ctx, &list, selector); err != nil {
-			return nil, err
-		}
-		for _, stored := range list.Items {
-			names = append(names, stored.Namespace)
-		}
+	var ledgers corev1.ConfigMapList
+	if err := s.Client.List(ctx, &ledgers, client.MatchingFields{"metadata.name": ledger.Name}); err != nil {
+		return nil, err
+	}
+	if names, err = s.namespacesOfComputers(ctx); err != nil {
+		return nil, err
+	}
+	for _, stored := range ledgers.Items {
+		names = append(names, stored.Namespace)
 	}
 	return sets.List(sets.New(names...)), nil
 }

@@ -16,6 +16,7 @@ import (
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows"
+	"github.com/capw-project/cluster-api-provider-windows/bootstrap/windows/settings"
 	"github.com/capw-project/cluster-api-provider-windows/internal/base/hostname"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cli/pool"
 	"github.com/capw-project/cluster-api-provider-windows/internal/cloud"
@@ -36,13 +37,17 @@ type joiner struct {
 
 // newJoiner checks that the cluster can take the node.
 func (s *Session) newJoiner(ctx context.Context, request *Request) (*joiner, error) {
-	j := &joiner{Session: s, input: *request.Join, objects: s.objectsOf(s.Machine)}
+	j := &joiner{Session: s, input: *request.Join}
 	if j.input.Spec.Health.Probe == bootstrapv1.ProbeRequired {
 		return nil, errors.New("--join: no controller watches a single VM, so nothing would read the probe; remove spec.health from the file of -f")
 	}
 	if j.input.Spec.Interruptions != (bootstrapv1.Interruptions{}) {
 		return nil, errors.New("--join: no controller watches a single VM, so nothing would drain it; remove spec.interruptions from the file of -f")
 	}
+	if settings.HasDirectory(&j.input.Spec) {
+		return nil, errors.New("--join: no controller watches a single VM, so nothing would make its computer account; use spec.domain.secretRef in place of spec.domain.directory in the file of -f")
+	}
+	j.objects = s.objectsOf(s.Machine)
 	facts, err := workload.DiscoverAt(ctx, s.Config)
 	if err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)

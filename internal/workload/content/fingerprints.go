@@ -30,16 +30,35 @@ type Fingerprints struct {
 	Digests map[string][]byte `json:"digests"`
 	// Since is set if they were taken later than the bootstrap data.
 	Since metav1.Time `json:"since,omitzero"`
+	// CorrectedLogin is the digest of the domain's login, once the node has been given another than its payload has.
+	CorrectedLogin []byte `json:"correctedLogin,omitempty"`
 }
 
 // NewFingerprints takes them of what a Machine gets.
 func NewFingerprints(loaded settings.Contents) *Fingerprints {
 	f := &Fingerprints{Version: fingerprintsVersion, Key: rand.Text(), Digests: map[string][]byte{}}
+	f.Take(loaded)
+	return f
+}
+
+// Take notes that the Machine has some content.
+func (f *Fingerprints) Take(loaded settings.Contents) {
 	for source, data := range loaded {
 		f.Digests[nameOf(source)] = f.digest(data)
 	}
-	return f
 }
+
+// HasLogin tells whether the node has a login of the domain, which was made from loaded.
+func (f *Fingerprints) HasLogin(login []byte, loaded settings.Contents) bool {
+	if f.CorrectedLogin != nil {
+		return hmac.Equal(f.CorrectedLogin, f.digest(login))
+	}
+	changed, _ := f.Changed(loaded)
+	return len(changed) == 0
+}
+
+// TakeLogin notes that the node has been given a corrected login.
+func (f *Fingerprints) TakeLogin(login []byte) { f.CorrectedLogin = f.digest(login) }
 
 // FingerprintsIn returns nil if a Machine's data Secret has none.
 func FingerprintsIn(secret *corev1.Secret) (*Fingerprints, error) {

@@ -43,8 +43,8 @@ const (
 	takeOwnershipPrivilege, restorePrivilege = "9", "18"
 )
 
-// keyVaultRegistration has keys that the plugin's own file has.
-const keyVaultRegistration = "Windows Registry Editor Version 5.00\r\n\r\n[HKEY_LOCAL_MACHINE\\" + pluginInterface + "]\r\n" +
+// keyVaultRegistration has keys that the plugin's own file sets. That may spell a class either way.
+var keyVaultRegistration = "Windows Registry Editor Version 5.00\r\n\r\n[HKEY_CLASSES_ROOT\\" + strings.TrimPrefix(pluginInterface, `software\classes\`) + "]\r\n" +
 	"[HKEY_LOCAL_MACHINE\\software\\classes\\clsid\\" + keyVaultClass + "]\r\n[HKEY_LOCAL_MACHINE\\" + pluginList + `\` + keyVaultClass + "]\r\n"
 
 // keySecurity is in SDDL.
@@ -111,7 +111,8 @@ func reg(_ context.Context, e *execution) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, match := range importedKey.FindAllStringSubmatch(string(h.Read(e.args[1])), -1) {
+	file := strings.ReplaceAll(string(h.Read(e.args[1])), "[HKEY_CLASSES_ROOT", `[HKEY_LOCAL_MACHINE\software\classes`)
+	for _, match := range importedKey.FindAllStringSubmatch(file, -1) {
 		for _, path := range []string{match[1], match[1][:strings.LastIndex(match[1], `\`)]} {
 			if key, isProtected := h.security(path); isProtected && !strings.Contains(key.access, ";KA;;;SY)") {
 				return errors.New("ERROR: Error accessing the registry.")
