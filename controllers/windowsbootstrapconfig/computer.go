@@ -166,6 +166,10 @@ func (s *scope) retireComputer(ctx context.Context) error {
 	if record == nil {
 		return nil
 	}
+	// The record is from before the spec was corrected.
+	if s.config.Spec.Domain.OnDelete == bootstrapv1.AccountKeep {
+		return client.IgnoreNotFound(s.client.Delete(ctx, &stored))
+	}
 	record.VMIsGone = true
 	if err := s.storeComputer(ctx, &stored, record); apierrors.IsNotFound(err) {
 		return nil
@@ -184,22 +188,41 @@ func (s *scope) retireComputer(ctx context.Context) error {
 	return nil
 }
 
+// +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=windowsbootstrapconfigtemplates,verbs=list
+
 // checkLoginStays refuses a config that would give its node the password of another config's directory user.
 func (s *scope) checkLoginStays(ctx context.Context) error {
 	for path, source := range sources.Of(&s.config.Spec, field.NewPath("spec")) {
 		if hasData(s.config) || source.Secret.Name == "" || source != (bootstrapv1.SecretReference{Name: source.Secret.Name}).Password() {
 			continue
 		}
-		var configs bootstrapv1.WindowsBootstrapConfigList
-		if err := s.client.List(ctx, &configs, client.InNamespace(s.config.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		if user, err := s.directoryUserOf(ctx, source.Secret.Name); err != nil {
 			return err
-		}
-		for _, other := range configs.Items {
-			if other.Spec.Domain.Directory.SecretRef.Name == source.Secret.Name {
-				return invalid("%s: Secret %s has the directory user of config %s, whose password must reach no node; use another user and Secret",
-					path, source.Secret.Name, other.Name).BackOff(recheckAfter, time.Minute)
-			}
+		} else if user != "" {
+			return invalid("%s: Secret %s has the directory user of %s, whose password must reach no node; use another user and Secret",
+				path, source.Secret.Name, user).BackOff(recheckAfter, time.Minute)
 		}
 	}
 	return nil
+}
+
+// directoryUserOf names a config or a template whose directory has that Secret. An empty pool has only a template.
+func (s *scope) directoryUserOf(ctx context.Context, secret string) (string, error) {
+	var configs bootstrapv1.WindowsBootstrapConfigList
+	if err := s.client.List(ctx, &configs, client.InNamespace(s.config.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return "", err
+	}
+	for _, config := range configs.Items {
+		if config.Spec.Domain.Directory.SecretRef.Name == secret {
+			return "config " + config.Name, nil
+		}
+	}
+	var templates bootstrapv1.WindowsBootstrapConfigTemplateList
+	err := s.live.List(ctx, &templates, client.InNamespace(s.config.Namespace))
+	for _, template := range templates.Items {
+		if template.Spec.Template.Spec.Domain.Directory.SecretRef.Name == secret {
+			return "template " + template.Name, nil
+		}
+	}
+	return "", err
 }

@@ -43,20 +43,23 @@ func isComputerRecord(options reconciler.Options) predicate.Predicate {
 }
 
 func (s *computerSweeper) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var cached, stored corev1.Secret
+	if err := s.client.Get(ctx, request.NamespacedName, &cached); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	var cluster clusterv1.Cluster
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: cached.Namespace, Name: cached.Labels[clusterv1.ClusterNameLabel]}, &cluster); client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, err
+	} else if ptr.Deref(cluster.Spec.Paused, false) {
+		return ctrl.Result{RequeueAfter: recheckAfter}, nil
+	}
 	// The cache has no Secret's data.
-	var stored corev1.Secret
 	if err := s.live.Get(ctx, request.NamespacedName, &stored); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	record := directory.ReadRecord(&stored)
 	if record == nil || !stored.DeletionTimestamp.IsZero() {
 		return ctrl.Result{}, nil
-	}
-	var cluster clusterv1.Cluster
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: stored.Namespace, Name: record.Cluster}, &cluster); client.IgnoreNotFound(err) != nil {
-		return ctrl.Result{}, err
-	} else if ptr.Deref(cluster.Spec.Paused, false) {
-		return ctrl.Result{RequeueAfter: recheckAfter}, nil
 	}
 	// While the record is held, its config is there and tries by itself.
 	switch isHeld := controllerutil.ContainsFinalizer(&stored, computerFinalizer); {

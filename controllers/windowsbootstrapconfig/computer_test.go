@@ -233,6 +233,17 @@ func TestDirectoryAccountEndsAsOnDeleteSays(t *testing.T) {
 	}
 }
 
+func TestDirectoryAccountIsKeptThoughItsRecordIsFromBeforeThat(t *testing.T) {
+	inDomain(t, func(w *domainWorld) {
+		w.add("kept-after-all")
+		w.boot()
+		w.patch(w.config(), `{"spec": {"domain": {"onDelete": "Keep"}}}`)
+		w.deleteMachine()
+		w.Expect(w.accounts()).To(HaveLen(1))
+		w.Expect(w.records()).To(BeEmpty())
+	})
+}
+
 func TestDirectoryOutageHoldsUpAVMButNoDeletion(t *testing.T) {
 	inDomain(t, func(w *domainWorld) {
 		w.gate.IsDown.Store(true)

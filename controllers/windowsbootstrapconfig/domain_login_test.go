@@ -97,3 +97,14 @@ func TestTheLoginOfAnotherPoolsDirectoryReachesNoNode(t *testing.T) {
 		w.Expect(hasData(w.config())).To(BeFalse())
 	})
 }
+
+func TestAnEmptyPoolsDirectoryUserReachesNoNode(t *testing.T) {
+	inWorld(t, func(w *world) {
+		login, template := w.addLogin("capw@corp.example", "marker"), &bootstrapv1.WindowsBootstrapConfigTemplate{ObjectMeta: meta(namespace, "empty")}
+		template.Spec.Template.Spec.Domain.Directory.SecretRef = login
+		w.create(w.management, template)
+		w.addMachine("joiner", bootstrapv1.WindowsBootstrapConfigSpec{Domain: bootstrapv1.Domain{Name: "corp.example", SecretRef: login}})
+		w.pass()
+		w.Expect(w.ready()).To(MatchRegexp("^False .* directory user of template empty"))
+	})
+}

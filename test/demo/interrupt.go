@@ -22,7 +22,7 @@ var warnings = map[string]map[string]struct {
 	in   time.Duration
 }{
 	"aws":   {"spot": {"terminate", 2 * time.Minute}, "retirement": {"instance-stop", 14 * 24 * time.Hour}, "maintenance": {"system-reboot", 14 * 24 * time.Hour}},
-	"azure": {"spot": {"Preempt", 30 * time.Second}, "maintenance": {"Reboot", 15 * time.Minute}},
+	"azure": {"spot": {"Preempt", 30 * time.Second}, "retirement": {"Terminate", 5 * time.Minute}, "maintenance": {"Reboot", 15 * time.Minute}},
 }
 
 func interrupt(r *rig.Rig, args []string) ([]string, error) {
@@ -51,7 +51,7 @@ func interrupt(r *rig.Rig, args []string) ([]string, error) {
 		host.Announce()
 		return []string{"The VM of " + machine.Name + " has no notice now."}, nil
 	case !isKnown:
-		return nil, fmt.Errorf("%s has no notice %q; use spot, maintenance or cancel, or on aws retirement", cloud, kind)
+		return nil, fmt.Errorf("there is no notice %q; use spot, retirement, maintenance or cancel", kind)
 	case kind == "spot" && !vm.Status.Interruptible:
 		return nil, fmt.Errorf("%s is no spot VM; make a pool with capw pool --spot, or ask for maintenance", machine.Name)
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
+	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
+	"github.com/capw-project/cluster-api-provider-windows/test/internal/ec2sim"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/rig"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/tools"
 	"github.com/capw-project/cluster-api-provider-windows/test/internal/winhost"
@@ -115,7 +117,12 @@ func (d *demo) create(ctx context.Context) (err error) {
 		return err
 	}
 	d.remains = func() []string { return d.pool.Cloud.Inventory("") }
-	if err := followTemplates(d.rig, &d.pool.MachineTemplate.Spec.Template.Spec); err != nil {
+	spec := &d.pool.MachineTemplate.Spec.Template.Spec
+	if spec.AWS != nil {
+		// This lets a copy of the pool, and a fallback, use the other zone.
+		spec.AWS.SubnetID, spec.AWS.Subnet = "", &infrav1.AWSSubnetSelector{Filters: []infrav1.AWSFilter{{Name: "tag:Name", Values: []string{ec2sim.SubnetName}}}}
+	}
+	if err := followTemplates(d.rig, spec); err != nil {
 		return err
 	}
 	if err := d.attach(ctx); err != nil {

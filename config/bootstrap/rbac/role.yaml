@@ -52,6 +52,7 @@ rules:
   - windowsbootstrapconfigtemplates
   verbs:
   - get
+  - list
 - apiGroups:
   - bootstrap.cluster.x-k8s.io
   resources:

@@ -30,6 +30,8 @@ const (
 	OtherZone       = Region + "b"
 	InstanceProfile = "windows-nodes"
 	KeyPair         = "admin"
+	// SubnetName is the tag Name of each zone's subnet.
+	SubnetName = "demo-nodes"
 	// RoleARN may be assumed with ExternalID.
 	RoleARN    = "arn:aws:iam::123456789012:role/capw"
 	ExternalID = "simulated-external-id"
@@ -123,7 +125,10 @@ func (e *EC2) makeAccount(ctx context.Context) error {
 		return err
 	}
 	for zone, base := range subnetBase {
-		subnet, err := e.Client.CreateSubnet(ctx, &ec2.CreateSubnetInput{VpcId: vpc.Vpc.VpcId, AvailabilityZone: &zone, CidrBlock: new(fmt.Sprintf("198.18.%d.0/19", base))})
+		subnet, err := e.Client.CreateSubnet(ctx, &ec2.CreateSubnetInput{
+			VpcId: vpc.Vpc.VpcId, AvailabilityZone: &zone, CidrBlock: new(fmt.Sprintf("198.18.%d.0/19", base)),
+			TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeSubnet, Tags: []types.Tag{{Key: new("Name"), Value: new(SubnetName)}}}},
+		})
 		if err != nil {
 			return err
 		}
