@@ -110,11 +110,16 @@ func (a *ages) ask(ctx context.Context, pool *poolimage.Pool, last *answer) {
 func (a *ages) gauge(_ context.Context, s *gauges.Scrape) error {
 	age := s.Gauge("capw_pool_image_age_seconds", "The time since an image that a Windows pool uses was published.", "namespace", "cluster", "pool", "image")
 	// A manager that starts after the withdrawal never learns the date.
-	withdrawn := s.Gauge("capw_pool_image_withdrawn", "1 for an image that a Windows pool uses, and that its cloud no longer has.", "namespace", "cluster", "pool", "image")
+	withdrawn := s.Gauge("capw_pool_image_withdrawn", "1 if the cloud no longer has an image that a Windows pool uses, and otherwise 0.", "namespace", "cluster", "pool", "image")
 	for _, stored := range a.known.Range {
 		for _, report := range stored.(*answer).reports {
+			if report.Image.ID == "" {
+				continue
+			}
+			// A series begins at 0.
+			series := withdrawn.WithLabelValues(report.Namespace, report.Cluster, report.Pool, report.Image.ID)
 			if report.Image.IsWithdrawn {
-				withdrawn.WithLabelValues(report.Namespace, report.Cluster, report.Pool, report.Image.ID).Set(1)
+				series.Set(1)
 			}
 			if since := report.Since(); !since.IsZero() {
 				age.WithLabelValues(report.Namespace, report.Cluster, report.Pool, report.Image.ID).Set(max(time.Since(since).Seconds(), 0))

@@ -52,12 +52,17 @@ func TestAnImageAgesAndIsWarnedOf(t *testing.T) {
 		a := &ages{client: c, recorder: recorder, clouds: poolimage.Clouds{Finder: &placement.Finder{Client: c, Live: c}, Drivers: cloud.Drivers{AWS: aws}}}
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(gauges.Collector(t.Context(), c, "infrastructure", reconciler.Options{}, a.gauge))
+		var withdrawn []float64
 		daysAfter := func(wait time.Duration) (days []float64) {
 			time.Sleep(wait)
 			_, err := a.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(deployment)})
 			families, gatherErr := registry.Gather()
 			g.Expect(errors.Join(err, gatherErr)).To(Succeed())
+			withdrawn = nil
 			for _, family := range families {
+				if family.GetName() == "capw_pool_image_withdrawn" {
+					withdrawn = append(withdrawn, family.GetMetric()[0].GetGauge().GetValue())
+				}
 				if strings.Contains(family.GetName(), "image_age") {
 					days = append(days, family.GetMetric()[0].GetGauge().GetValue()/day.Seconds())
 				}
@@ -67,6 +72,7 @@ func TestAnImageAgesAndIsWarnedOf(t *testing.T) {
 
 		g.Expect(daysAfter(59 * day)).To(ConsistOf(59.0))
 		g.Expect(daysAfter(0)).To(ConsistOf(59.0))
+		g.Expect(withdrawn).To(ConsistOf(0.0))
 		g.Expect(aws.calls).To(Equal(1))
 		g.Expect(recorder.Events).NotTo(Receive())
 		g.Expect(daysAfter(2 * day)).To(ConsistOf(61.0))
@@ -78,7 +84,7 @@ func TestAnImageAgesAndIsWarnedOf(t *testing.T) {
 		g.Expect(daysAfter(day)).To(ConsistOf(93.0))
 		a.known.Clear()
 		daysAfter(0)
-		g.Expect(registry.Gather()).To(ContainElement(HaveField("GetName()", "capw_pool_image_withdrawn")), "also after a restart")
+		g.Expect(withdrawn).To(ConsistOf(1.0), "also after a restart")
 		g.Expect(c.Delete(t.Context(), deployment)).To(Succeed())
 		g.Expect(daysAfter(0)).To(BeEmpty())
 	})

@@ -193,6 +193,11 @@ func (s *scope) advance(ctx context.Context, pool *poolimage.Pool) error {
 		return nil
 	}
 	facts := s.observe(ctx, pool, sets, answer)
+	if s.record.OnTrial() != "" {
+		if facts.WitnessHasOldContent, err = s.hasOldContent(ctx, pool, s.record.Witness(facts)); err != nil {
+			return err
+		}
+	}
 	step := plan.Decide(&s.policy.Spec, s.record, facts)
 	if step.LoadCanary {
 		if err := s.loadCanary(ctx, facts, step.Record.OnTrial()); err != nil {

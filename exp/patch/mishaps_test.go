@@ -275,3 +275,67 @@ func TestAMachineWithAPatternForItsImageIsReplacedOnlyByANewerOne(t *testing.T) 
 		w.Expect(w.images()).To(ConsistOf("ami-2"))
 	})
 }
+
+// A Linux DaemonSet that tolerates every taint hangs on each Windows node, whatever its image.
+func TestAPodThatWorksOnlyOnLinuxRejectsNoImage(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.must(w.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "linux", Labels: map[string]string{corev1.LabelOSStable: "linux"}}}))
+		w.addPod("elsewhere", "linux", "DaemonSet", "agent", 0)
+		w.publish()
+		w.untilPhase(patchv1.PatchRolling)
+		pod := &corev1.Pod{ObjectMeta: named("here"), Spec: corev1.PodSpec{NodeName: "m002"}}
+		pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Name: "agent", UID: "agent", Controller: new(true)}}
+		pod.Status = corev1.PodStatus{StartTime: new(metav1.NewTime(time.Now().Add(-time.Hour))), ContainerStatuses: []corev1.ContainerStatus{
+			{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}},
+		}}
+		w.must(w.Create(t.Context(), pod))
+		w.ticks(25)
+		w.Expect(w.policy().Status.LastResult.Outcome).To(Equal(patchv1.ImagePatched))
+	})
+}
+
+func TestAStandInOutlastsTheTrialOfTheNextImage(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.haltOnFailure()
+		w.fails = func(m *clusterv1.Machine, _ string) bool { return m.Name == "m003" }
+		w.publish()
+		w.untilPhase(patchv1.PatchHalted)
+		w.publish()
+		w.request(plan.Request{Verb: plan.Start, SoakSeconds: new(int32(3600))})
+		w.untilPhase(patchv1.PatchSoaking)
+		w.ticks(5)
+		w.Expect(w.images()).To(ConsistOf("ami-2", "spare", "spare"))
+		time.Sleep(time.Hour)
+		w.until(isOver(patchv1.ImagePatched))
+		w.Expect(w.images()).To(ConsistOf("ami-3"))
+	})
+}
+
+func (w *world) outdateContent(machine string) {
+	config := &bootstrapv1.WindowsBootstrapConfig{ObjectMeta: named(machine)}
+	conditions.Set(config, isNot(bootstrapv1.ContentUpToDateCondition, bootstrapv1.OutdatedReason))
+	w.must(w.Create(w.t.Context(), config))
+}
+
+func TestAnEditedSecretRejectsNoImage(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.outdateContent("m001")
+		w.fails = func(*clusterv1.Machine, string) bool { return true }
+		w.publish()
+		w.ticks(40)
+		w.Expect(w.policy().Status).To(And(HaveField("RejectedImages", BeEmpty()), HaveField("Message", ContainSubstring("3 spare Machines have failed"))))
+	})
+}
+
+func TestACanaryThatHasWorkedProvesAnEditedSecret(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.outdateContent("m001")
+		w.publish()
+		w.untilPhase(patchv1.PatchSoaking)
+		w.setConditions("m002", isNot(clusterv1.MachineAvailableCondition, clusterv1.NotAvailableReason))
+		w.ticks(2)
+		w.setConditions("m002", isNot(bootstrapv1.PodNetworkReadyCondition, bootstrapv1.DNSFailedReason))
+		w.ticks(1)
+		w.Expect(w.policy().Status.RejectedImages).To(HaveLen(1))
+	})
+}

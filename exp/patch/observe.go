@@ -15,6 +15,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/capw-project/cluster-api-provider-windows/api/bootstrap/v1alpha1"
 	infrav1 "github.com/capw-project/cluster-api-provider-windows/api/infrastructure/v1alpha1"
@@ -80,6 +81,19 @@ func (s *scope) observe(ctx context.Context, pool *poolimage.Pool, sets []cluste
 		f.Pods = s.judgePods(ctx, f, image)
 	}
 	return f
+}
+
+// +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=windowsbootstrapconfigs,verbs=get
+
+// hasOldContent asks the Machine's config, since the Machine does not mirror that condition.
+func (s *scope) hasOldContent(ctx context.Context, pool *poolimage.Pool, machine string) (bool, error) {
+	i := slices.IndexFunc(pool.Members, func(m poolimage.Member) bool { return m.Name == machine })
+	if i < 0 || pool.Members[i].Spec.Bootstrap.ConfigRef.Kind != "WindowsBootstrapConfig" {
+		return false, nil
+	}
+	var config bootstrapv1.WindowsBootstrapConfig
+	err := s.live.Get(ctx, client.ObjectKey{Namespace: s.policy.Namespace, Name: pool.Members[i].Spec.Bootstrap.ConfigRef.Name}, &config)
+	return conditions.IsFalse(&config, bootstrapv1.ContentUpToDateCondition), client.IgnoreNotFound(err)
 }
 
 // isBeingRolled looks at the MachineSet too, since the condition is late. That is also False, with the reason Updating,

@@ -61,6 +61,7 @@ type census struct {
 	// of the pool's other Machines.
 	alike, onTrial, others []string
 	namespaces             map[string][]corev1.Pod
+	windowsNodes           *corev1.NodeList
 }
 
 func (s *scope) takeCensus(ctx context.Context, f plan.Facts, image string) (c *census, err error) {
@@ -120,6 +121,20 @@ func (c *census) kin(ctx context.Context, pod *corev1.Pod) ([]corev1.Pod, error)
 	}), nil
 }
 
+// worksOnWindows leaves Linux out, since a DaemonSet for it that tolerates every taint hangs on any Windows image.
+func (c *census) worksOnWindows(ctx context.Context, pods []corev1.Pod) (bool, error) {
+	if c.windowsNodes == nil {
+		var list corev1.NodeList
+		if err := c.List(ctx, &list, client.MatchingLabels{corev1.LabelOSStable: "windows"}); err != nil {
+			return false, err
+		}
+		c.windowsNodes = &list
+	}
+	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return isReady(pod) && slices.ContainsFunc(c.windowsNodes.Items, func(node corev1.Node) bool { return node.Name == pod.Spec.NodeName })
+	}), nil
+}
+
 func (s *scope) judgePods(ctx context.Context, f plan.Facts, image string) plan.Pods {
 	c, err := s.takeCensus(ctx, f, image)
 	var verdict plan.Pods
@@ -159,10 +174,13 @@ func (c *census) judge(ctx context.Context, now time.Time) (verdict plan.Pods, _
 		case slices.ContainsFunc(kin, func(other corev1.Pod) bool { return troubleOf(&other, now) >= failing }):
 		case trouble < crashed:
 			verdict.Doubt = fmt.Sprintf("Pod %s/%s does not run well on Node %s yet", pod.Namespace, pod.Name, pod.Spec.NodeName)
-		case slices.ContainsFunc(kin, isReady):
-			return plan.Pods{Crash: what + ", and a like one works on another image"}, nil
 		default:
-			verdict.Doubt = what + ", and no like one runs on another image to compare; fix or remove it, or run capw patch rollback"
+			if works, err := c.worksOnWindows(ctx, kin); err != nil {
+				return verdict, err
+			} else if works {
+				return plan.Pods{Crash: what + ", and a like one works on another image"}, nil
+			}
+			verdict.Doubt = what + ", and no like one runs on another Windows image to compare; fix or remove it, or run capw patch rollback"
 		}
 	}
 	return verdict, err

@@ -64,7 +64,7 @@ type world struct {
 var (
 	web    = client.ObjectKey{Namespace: "default", Name: "web"}
 	scheme = runtime.NewScheme()
-	_      = errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme), infrav1.AddToScheme(scheme), patchv1.AddToScheme(scheme))
+	_      = errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme), bootstrapv1.AddToScheme(scheme), infrav1.AddToScheme(scheme), patchv1.AddToScheme(scheme))
 )
 
 func named(name string) metav1.ObjectMeta {
@@ -286,6 +286,7 @@ func (w *world) playClusterAPI() {
 			w.made++
 			machine := &clusterv1.Machine{ObjectMeta: named(fmt.Sprintf("m%03d", w.made))}
 			machine.Labels, machine.Finalizers, machine.Spec.InfrastructureRef.Name = set.Spec.Template.Labels, []string{"example.com/vm"}, machine.Name
+			machine.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{Kind: "WindowsBootstrapConfig", Name: machine.Name}
 			machine.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: "MachineSet", Name: set.Name}}
 			w.must(w.Create(ctx, machine))
 		}
@@ -318,7 +319,7 @@ func (w *world) playMachine(set *clusterv1.MachineSet, member poolimage.Member) 
 		show(clusterv1.MachineBootstrapConfigReadyCondition, metav1.ConditionFalse, bootstrapv1.StepFailedReason)
 	default:
 		machine.Status.NodeRef.Name = machine.Name
-		w.must(client.IgnoreAlreadyExists(w.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine.Name}})))
+		w.must(client.IgnoreAlreadyExists(w.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machine.Name, Labels: map[string]string{corev1.LabelOSStable: "windows"}}})))
 		show(clusterv1.MachineAvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)
 	}
 	w.must(w.Update(ctx, machine))

@@ -92,8 +92,8 @@ func TestPatchByHandOnEachCloud(t *testing.T) {
 			p.Expect(p.patch("rollback")).To(isRefusedWith("has been withdrawn; name another with --to"))
 			p.Expect(p.images()).To(ConsistOf(good.Image))
 
-			// All that a cloud does for a rollback is to boot an older image, as for the scale-up.
-			if cloud == "aws" {
+			// On vSphere, testPatchSurvivesAMoveAndKills completes a rollback.
+			if cloud != "vsphere" {
 				t.Log("A rollback needs no MachineSet of that time")
 				last := p.publish(0, false)
 				p.Expect(p.patch("start", "--soak", "0s", "--wait")).To(exitsWith(0, "Patched "+last.Name))

@@ -38,8 +38,8 @@ func Decide(spec *patchv1.WindowsPatchPolicySpec, record Record, facts Facts) St
 		r.Answer = d.obey()
 		r.Answer.ID = d.Request.ID
 	}
-	if d.provesTemplate() {
-		r.Proven = d.Template
+	if witness := r.Witness(d.Facts); witness != "" {
+		r.Proven, r.ProvenBy = d.Template, witness
 	}
 	// A halt does not stop the judging, or new Machines would go on getting an image that has failed.
 	if cause := d.failure(); cause != "" {
@@ -112,12 +112,7 @@ func (d *decision) hindrance() string {
 
 func (d *decision) begin(image cloud.Image) {
 	d.Record.Candidate, d.Record.Run = Brief(image), Run{Phase: patchv1.PatchCanary, Replaces: d.Record.Run.Replaces}
-	d.Record.Last, d.Pods = patchv1.PatchResult{}, Pods{}
-}
-
-func (d *decision) provesTemplate() bool {
-	return (d.Busy == "" && slices.ContainsFunc(d.Machines, Machine.works)) ||
-		slices.ContainsFunc(d.SpareSets, func(set SpareSet) bool { return !set.IsStale && slices.ContainsFunc(set.Machines, Machine.works) })
+	d.Record.Last, d.Record.TurnedDown, d.Pods = patchv1.PatchResult{}, false, Pods{}
 }
 
 // failure is why the image on trial must be rejected. Lack of capacity and a lost VM are not the image's fault.
@@ -136,6 +131,10 @@ func (d *decision) failure() string {
 	// In another rollout, the new template may be at fault.
 	if d.Record.Run.Phase == patchv1.PatchRolling && d.Busy == "" {
 		judged = append(judged, slices.DeleteFunc(slices.Clone(d.Machines), d.Record.IsLeftOver)...)
+	}
+	// So may a Secret that was edited since. A pod that crashes still counts, or the soak would pass over it.
+	if d.WitnessHasOldContent {
+		judged = nil
 	}
 	for _, machine := range judged {
 		// One node of many may fall sick for reasons of its own.

@@ -233,3 +233,34 @@ func TestATemplateWithWhichNothingHasWorkedRejectsNoImage(t *testing.T) {
 	s.Machines[0] = working("one", "a")
 	g.Expect(s.decide().Record.Rejected).To(HaveLen(1))
 }
+
+func TestNoRollbackAfterAStartThatWasTurnedDownLeavesTheGoodImage(t *testing.T) {
+	for name, isCloudSilent := range map[string]bool{"the cloud answers": false, "the cloud is silent": true} {
+		t.Run(name, func(t *testing.T) {
+			g, s := NewWithT(t), newSituation()
+			s.record.Current, s.record.Previous, s.record.Last.Outcome = image("b"), image("a"), patchv1.ImagePatched
+			s.reject("c")
+			ask := func(request Request) string {
+				request.ID = s.record.Answer.ID + "1"
+				s.Request = &request
+				s.record = s.decide().Record
+				return s.record.Answer.Reason
+			}
+			g.Expect(ask(Request{Verb: Start})).To(Equal(patchv1.AnswerRejected))
+			catalog := s.Catalog
+			if isCloudSilent {
+				s.Catalog = nil
+			}
+			for range 2 {
+				g.Expect(ask(Request{Verb: RollBack})).To(Equal(patchv1.AnswerUpToDate))
+				g.Expect(s.record.Current.ID).To(Equal("b"))
+			}
+
+			s.Catalog = catalog
+			g.Expect(ask(Request{Verb: Start, Retry: true})).To(BeEmpty())
+			s.record.Current, s.record.Previous, s.record.Candidate, s.record.Run = image("c"), image("b"), patchv1.PatchImage{}, Run{}
+			g.Expect(ask(Request{Verb: RollBack})).To(BeEmpty(), "a later patch can be undone")
+			g.Expect(s.record.Current.ID).To(Equal("b"))
+		})
+	}
+}

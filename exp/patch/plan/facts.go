@@ -15,6 +15,8 @@ type Facts struct {
 	Pool, Kind string
 	// Template changes with all that makes Cluster API roll the pool.
 	Template string
+	// WitnessHasOldContent says that a Secret or ConfigMap has changed since Record.Witness got it, which rolls nothing.
+	WitnessHasOldContent bool
 	// Pinned is the image of its MachineSet, if known.
 	Pinned string
 	// Surge is how many Machines it may have beyond its Replicas.

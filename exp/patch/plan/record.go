@@ -36,6 +36,10 @@ type Record struct {
 
 	// Proven is the last Facts.Template with which a Machine was seen to work.
 	Proven string `json:"proven,omitempty"`
+	// ProvenBy is the last Witness.
+	ProvenBy string `json:"provenBy,omitempty"`
+	// TurnedDown says that a start has been answered with Rejected since the last patch began.
+	TurnedDown bool `json:"turnedDown,omitempty"`
 	// Retried is when a rejected image was last given another try.
 	Retried metav1.Time `json:"retried,omitzero"`
 
@@ -143,6 +147,25 @@ func (r Record) OnTrial() string {
 // IsLeftOver is true of a pool's Machine from an earlier try of the image on trial. It is replaced, and not judged.
 func (r Record) IsLeftOver(m Machine) bool {
 	return m.Image != "" && m.Image == r.OnTrial() && !r.Retried.IsZero() && !m.Chosen.After(r.Retried.Time)
+}
+
+// Witness names the newest Machine that is known to have worked with the pool's template, if there is one. No older one
+// has newer content of the template's Secrets and ConfigMaps.
+func (r Record) Witness(f Facts) string {
+	var newest Machine
+	consider := func(machines []Machine, hasTemplate bool) {
+		for _, m := range machines {
+			hasWorked := (hasTemplate && m.works()) || (m.Name == r.ProvenBy && r.Proven == f.Template)
+			if hasWorked && !m.Chosen.Before(newest.Chosen) {
+				newest = m
+			}
+		}
+	}
+	consider(f.Machines, f.Busy == "")
+	for _, set := range f.SpareSets {
+		consider(set.Machines, !set.IsStale)
+	}
+	return newest.Name
 }
 
 // resume ends a halt.

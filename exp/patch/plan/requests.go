@@ -60,6 +60,7 @@ func (d *decision) beginByHand() patchv1.PatchAnswer {
 		return patchv1.PatchAnswer{Reason: patchv1.AnswerUpToDate, Message: fmt.Sprintf("No image is newer than %s, which pool %s has", r.Current.Name, d.Pool)}
 	}
 	if rejection := r.Rejection(newer[0].ID); rejection != nil && !d.Request.Retry {
+		r.TurnedDown = true
 		return patchv1.PatchAnswer{Reason: patchv1.AnswerRejected, Message: fmt.Sprintf(
 			"The newest image, %s, was rejected and is not tried again, unless you add --retry. %s", newer[0].Name, rejection.Cause)}
 	}
@@ -120,8 +121,7 @@ func (d *decision) rollBack() patchv1.PatchAnswer {
 // lastPatchIsUndone also holds after a start that was turned down, since a script cannot tell that from a failed canary.
 func (d *decision) lastPatchIsUndone() bool {
 	r := &d.Record
-	wasTurnedDown := r.Answer.Reason == patchv1.AnswerRejected && d.Catalog != nil && len(d.newer()) > 0 && len(d.untried()) == 0
-	return wasTurnedDown || r.Last.Outcome == patchv1.ImageRejected || r.Last.Outcome == patchv1.ImageAbandoned
+	return r.TurnedDown || r.Last.Outcome == patchv1.ImageRejected || r.Last.Outcome == patchv1.ImageAbandoned
 }
 
 func (d *decision) versionNames() string {

@@ -66,7 +66,11 @@ func (d *decision) wantSpares(image string, number int) []Machine {
 	}
 	spares, missing := d.renewSpares(), 0
 	if d.Record.Run.Replaces {
-		missing = d.Replicas - count(d.Machines, Machine.works) - count(spares, Machine.works)
+		missing = d.Replicas - count(d.Machines, Machine.works)
+		// A canary may yet fail. After its soak it counts, or a stand-in could hold the room that the pool's Machine needs.
+		if !d.Record.isTrying() {
+			missing -= count(spares, Machine.works)
+		}
 	}
 	d.keepStandIns(missing, slices.DeleteFunc(slices.Clone(d.SpareSets), d.isWanted), true)
 	return spares
