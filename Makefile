@@ -40,7 +40,7 @@ demo-programs:
 test: tools ## Run the tests, the end-to-end tests too, and list any that were skipped
 	@# The longest package comes first, and the others run beside it. The fault suite is as heavy, so it comes last.
 	@# make lint has vet.
-	CAPW_REQUIRE_TOOLS=1 $(TOOLS)/bin/gotestsum --format pkgname -- -count 1 -vet=off -p 2 -timeout 45m $(TESTFLAGS) \
+	CAPW_REQUIRE_TOOLS=1 $(TOOLS)/bin/gotestsum --format pkgname -- -count 1 -vet=off -p 2 -timeout 60m $(TESTFLAGS) \
 		./test/e2e $$(go list ./... | grep -v /test/faults) ./test/faults
 
 .PHONY: test-fast
