@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 
 [[ ! -x .tools/samba/usr/sbin/samba ]] || exit 0
 command -v apt-get >/dev/null || { echo "Samba comes from apt-get: run make test-directory on Debian or Ubuntu." >&2; exit 1; }
+mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | sed -n '\|/debian/$|p' | sed -n 1p)}
+[[ $mirror ]] || { echo "This machine has no Debian mirror. Set DEBIAN_MIRROR to the URL of one." >&2; exit 1; }
 echo "Unpacking Samba"
 mkdir -p .tools
 folder=$(mktemp -d "$PWD/.tools/samba.XXXXXX")
@@ -19,7 +21,7 @@ if [[ ! -f $keyring ]]; then
   (cd "$folder" && "${apt[@]}" download debian-archive-keyring && dpkg-deb --extract debian-archive-keyring*.deb keys)
   keyring=$folder/keys$keyring
 fi
-echo "deb [signed-by=$keyring] http://deb.debian.org/debian trixie main" >"$folder/sources.list"
+echo "deb [signed-by=$keyring] $mirror trixie main" >"$folder/sources.list"
 # With an empty status, apt takes no package for installed.
 : >"$folder/status"
 apt+=(-o "Dir::Etc::sourcelist=$folder/sources.list" -o "Dir::Etc::sourceparts=$folder/none" -o "Dir::State::status=$folder/status")

@@ -20,3 +20,5 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+        env:
+          DEBIAN_MIRROR: http://debian-archive.trafficmanager.net/debian
