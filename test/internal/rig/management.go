@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -39,10 +41,13 @@ type Provider struct {
 	Health, Metrics string
 	Log             string
 
-	path    string
-	args    []string
-	env     []string
-	running *process.Process
+	path string
+	args []string
+	env  []string
+
+	mu        sync.Mutex
+	running   *process.Process
+	isStopped bool
 }
 
 // StartManagement starts a management cluster, and runs clusterctl init with arguments. Without any, it installs
@@ -191,11 +196,15 @@ func (m *Management) redirectWebhooks(ctx context.Context, label, url string) er
 }
 
 // Start runs the provider, with more flags if given, until its readiness probe passes.
-func (p *Provider) Start(ctx context.Context, flags ...string) (err error) {
-	if p.running, err = process.StartLogged(p.Log, p.env, p.path, append(p.args[:len(p.args):len(p.args)], flags...)...); err != nil {
+func (p *Provider) Start(ctx context.Context, flags ...string) error {
+	p.mu.Lock()
+	p.isStopped = false
+	running, err := p.launch(slices.Concat(p.args, flags))
+	p.mu.Unlock()
+	if err != nil {
 		return err
 	}
-	return p.running.Await(ctx, func(ctx context.Context) error {
+	return running.Await(ctx, func(ctx context.Context) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.Health+"/readyz", nil)
 		if err != nil {
 			return err
@@ -211,24 +220,59 @@ func (p *Provider) Start(ctx context.Context, flags ...string) (err error) {
 	})
 }
 
+// launch needs the lock. A manager that a busy machine costs its Lease exits, and is started again as a kubelet would.
+// Any other end stays, so that a crash fails the test.
+func (p *Provider) launch(args []string) (*process.Process, error) {
+	running, err := process.StartLogged(p.Log, p.env, p.path, args...)
+	if err != nil {
+		return nil, err
+	}
+	p.running = running
+	go func() {
+		<-running.Done()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.running != running || p.isStopped {
+			return
+		}
+		if log, _ := os.ReadFile(p.Log); bytes.Contains(log[max(0, len(log)-2000):], []byte("Error: leader election lost")) {
+			_, _ = p.launch(args)
+		}
+	}()
+	return running, nil
+}
+
 // Restart ends the provider in good order, and starts it again.
 func (p *Provider) Restart(ctx context.Context, flags ...string) error {
 	p.shutDown()
 	return p.Start(ctx, flags...)
 }
 
+// stop returns the process to end, which is nil if there has been none.
+func (p *Provider) stop() *process.Process {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isStopped = true
+	return p.running
+}
+
 // shutDown ends the provider as Kubernetes would, so that it gives up its Lease.
 func (p *Provider) shutDown() {
-	p.running.Signal(os.Interrupt)
-	p.running.ExitCode()
+	running := p.stop()
+	running.Signal(os.Interrupt)
+	running.ExitCode()
 }
 
 // Kill ends the provider without warning.
 func (p *Provider) Kill() {
-	if p.running != nil {
-		p.running.Kill()
+	if running := p.stop(); running != nil {
+		running.Kill()
 	}
 }
 
 // PID is that of the running process.
-func (p *Provider) PID() int { return p.running.PID() }
+func (p *Provider) PID() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.running.PID()
+}
